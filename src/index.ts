@@ -80,6 +80,7 @@ export type { Listing, ListOptions } from "./operations/list.js";
 export type { NotesOptions } from "./operations/notes.js";
 export type { Packed, PackOptions, UnpackOptions } from "./operations/pack.js";
 export type { Pruned, PruneOptions } from "./operations/prune.js";
+export type { Recalled, RecalledItem, RecallOptions } from "./operations/recall/recall.js";
 export type { Relinked } from "./operations/relink.js";
 export type { RepairResult } from "./operations/repair.js";
 export type { Resumed, ResumeOptions } from "./operations/resume/resume.js";

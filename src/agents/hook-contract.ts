@@ -1,6 +1,6 @@
 /** Describes an agent's hook events and tools, and how turnlog installs hooks in the agent. */
 import type { Env } from "../config/settings.js";
-import { asString, type JsonObject } from "../model/json.js";
+import { asString, type Json, type JsonObject } from "../model/json.js";
 import type { Folder } from "./discovery.js";
 
 /**
@@ -64,6 +64,15 @@ export interface HookContract {
   latestPrompt?(path: string): { id: string; text: string } | undefined;
   /** Set if a turn can end before its transcript is on disk. The next event or sync then imports it. */
   writesLate?: boolean;
+  /** Set if the agent gives its model the text that a hook adds to a prompt or to a tool's result. */
+  recall?: {
+    /** Extracts what a command printed from the payload of an `after` event. */
+    output(payload: JsonObject): (Json | undefined)[];
+    /** Set if the event that reports a compaction also reports a session's start. */
+    atStart?: true;
+    /** Set if no payload says whether a command failed. */
+    hasNoStatus?: true;
+  };
   install: SettingsInstall | ExtensionInstall | TomlInstall | ScriptsInstall;
   /** The file, relative to `folder`, that adds `/turnlog-undo` to the agent's command menu. */
   undoCommand?: { file: string; text: string };

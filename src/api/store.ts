@@ -57,6 +57,7 @@ import type { Listing, ListOptions } from "../operations/list.js";
 import type { NotesOptions } from "../operations/notes.js";
 import type { Packed, PackOptions, UnpackOptions } from "../operations/pack.js";
 import type { Pruned, PruneOptions } from "../operations/prune.js";
+import type { Recalled, RecallOptions } from "../operations/recall/recall.js";
 import type { Relinked } from "../operations/relink.js";
 import type { RepairOptions, RepairResult } from "../operations/repair.js";
 import type { Resumed, ResumeOptions } from "../operations/resume/resume.js";
@@ -221,6 +222,13 @@ export class Store {
     const { mask = this.context.options.mask } = Object(options);
     return this.#runAnywhere(() =>
       ask(this.context, "search", query, isPlainObject(options) ? { ...options, mask } : options),
+    );
+  }
+
+  /** Returns what an agent in this repository would be told about an error or a task: nothing, unless it is sure. */
+  recall(text: string, options: RecallOptions = {}): Promise<Recalled> {
+    return this.#run(async () =>
+      (await import("../operations/recall/recall.js")).recall(this.context, text, options),
     );
   }
 

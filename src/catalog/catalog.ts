@@ -131,9 +131,9 @@ export class Catalog {
     return stale.length === 0 ? found : this.read(query, { check: stale });
   }
 
-  /** Runs `work` on the index file, to save a later `read` the time. Skipped if the file cannot be used. */
-  prepare(work: (db: Database) => void): void {
-    this.#onDisk(work);
+  /** Runs `work` on the index file as it is, with no refresh. Returns undefined if the file is busy or unusable. */
+  prepare<T>(work: (db: Database) => T): T | undefined {
+    return this.#onDisk(work)?.value;
   }
 
   /** Removes the index's files. On Windows, waits for the queries that other processes are running. */

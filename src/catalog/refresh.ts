@@ -19,6 +19,7 @@ import { SUMMARY_TABLES } from "./schema.js";
 
 /** How many transcripts each operation spot-checks for edits that left no mark. */
 const SAMPLE = 128;
+const FEW_MARKS = 20;
 const SAMPLED_ROWS = `(SELECT id, stamp FROM sessions ORDER BY id LIMIT ${SAMPLE} OFFSET CAST(? AS INTEGER))`;
 
 export interface Refresh {
@@ -105,7 +106,10 @@ export function writeRow(
       for (const name of names) db.run("INSERT OR IGNORE INTO used VALUES (?, ?, ?)", id, kind, name);
   }
   db.run("UPDATE sessions SET is_root = ? WHERE parent_id = ?", Number(!s), id);
-  db.run("INSERT OR IGNORE INTO outdated VALUES ('text', ?1), ('usage', ?1), ('edits', ?1)", id);
+  db.run(
+    "INSERT OR IGNORE INTO outdated VALUES ('text', ?1), ('usage', ?1), ('edits', ?1), ('fixes', ?1)",
+    id,
+  );
 }
 
 const stampOnDisk = (home: Home, id: string) => stampedTranscript(home, id)?.stamp;
@@ -167,6 +171,11 @@ function shadowTables(db: Database): void {
   for (const [name, columns] of Object.entries(SUMMARY_TABLES))
     db.exec(`CREATE TEMP TABLE ${name} (${columns}); INSERT INTO temp.${name} SELECT * FROM store.${name}`);
 }
+
+/** Whether a refresh has little to read: the index has been built, and few sessions are marked. For hooks. */
+export const isQuickToRefresh = (home: Home, db: Database): boolean =>
+  markedSessions(home).length <= FEW_MARKS &&
+  (db.all("SELECT 1 FROM sessions LIMIT 1").length > 0 || allTranscripts(home).length <= FEW_MARKS);
 
 /** Brings the summary rows up to date. Returns an error message for each unreadable transcript. */
 export function refreshSummaries(

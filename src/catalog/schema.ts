@@ -2,7 +2,7 @@
 import { FOLD_VERSION } from "../sessions/fold.js";
 
 /** The index's version. Raise the first number when a table, word splitting or the lookup of prices changes. */
-export const VERSION = 18 * 1000 + FOLD_VERSION;
+export const VERSION = 19 * 1000 + FOLD_VERSION;
 
 /**
  * - `sessions`: one row for each transcript. `stamp` is the file's size and time when read. `is_root` is set
@@ -10,7 +10,7 @@ export const VERSION = 18 * 1000 + FOLD_VERSION;
  * - `used`: each session's models, branches and fields of metadata.
  * - `limits`: each session's newest report of each plan limit, as JSON.
  * - `folder`: the change time of the `sessions/` folder when it was last listed.
- * - `outdated`: the sessions whose `text`, `usage` or `edits` has not caught up with their row.
+ * - `outdated`: the sessions whose `text`, `usage`, `edits` or `fixes` has not caught up with their row.
  */
 export const SUMMARY_TABLES = {
   sessions: `id TEXT PRIMARY KEY, stamp TEXT, name TEXT, source_id TEXT, parent_id TEXT, is_root INTEGER, workdir TEXT,
@@ -90,6 +90,16 @@ const FILE_TABLES = `
   CREATE TABLE session_files (key INTEGER, id TEXT, first TEXT, PRIMARY KEY (key, id)) WITHOUT ROWID;
   CREATE INDEX files_of_session ON session_files (id)`;
 
+/**
+ * What recall draws on. `fix_sessions` has each session's fixes as JSON, and `fix_errors` finds them by an error's
+ * checksum. `undone_calls` has each workspace's undone checkpoints.
+ */
+const FIX_TABLES = `
+  CREATE TABLE fix_sessions (id TEXT PRIMARY KEY, bookmark TEXT, state TEXT);
+  CREATE TABLE fix_errors (key INTEGER, id TEXT, PRIMARY KEY (key, id)) WITHOUT ROWID;
+  CREATE INDEX errors_of_session ON fix_errors (id);
+  CREATE TABLE undone_calls (workspace TEXT PRIMARY KEY, bookmark TEXT, undone TEXT)`;
+
 /** Creates every table in the schema `store`, which is where `Database.attach` puts the index. */
 export const SCHEMA = [
   ...Object.entries(SUMMARY_TABLES).map(([name, columns]) => `CREATE TABLE ${name} (${columns})`),
@@ -98,6 +108,7 @@ export const SCHEMA = [
   USAGE_TABLES,
   LEDGER_TABLES,
   FILE_TABLES,
+  FIX_TABLES,
 ]
   .join(";")
   .replace(/CREATE (?:VIRTUAL TABLE|TABLE|(?:UNIQUE )?INDEX) /g, "$&store.");

@@ -92,3 +92,12 @@ export const allLabels = (db: Database): Pick<Summary, "id" | "name" | "title" |
 
 /** Returns every session of every scope, even the unreadable ones. */
 export const everySummary = (db: Database): Summary[] => summariesWhere(db, "ORDER BY id");
+
+/** Returns those of `ids` that are readable and in no scope, in their order, without session `except` and its children. */
+export const unscopedAmong = (db: Database, ids: string[], except = ""): string[] =>
+  db.column<string>(
+    "s.id",
+    "json_each(?1) CROSS JOIN sessions s ON s.id = value WHERE readable AND scope IS NULL AND s.id != ?2 AND parent_id IS NOT ?2",
+    JSON.stringify(ids),
+    except,
+  );

@@ -30,9 +30,12 @@ export function commandFlagIn(argv: string[]): string | undefined {
   const words = argv
     .slice(0, argv.includes("--") ? argv.indexOf("--") : undefined)
     .map((word) => word.split("=")[0]);
-  const named = words.find((word) => word !== "--session" && isCommandFlag(word));
+  // These two commands are also options of other commands.
+  const shared = ["--recall", "--session"];
+  const named =
+    words.find((word) => !shared.includes(word ?? "") && isCommandFlag(word)) ??
+    shared.find((flag) => words.includes(flag));
   if (named) return named;
-  if (words.includes("--session")) return "--session";
   return words.includes("--continue") ? "--inspect-session" : undefined;
 }
 

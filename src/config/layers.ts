@@ -197,8 +197,8 @@ export function mentionsPatterns({ user, project, overlay, env }: ConfigSources)
   return [...user, ...project, ...overlay].some(mentions) || /redact/.test(env.TURNLOG_CONFIG_CONTENT ?? "");
 }
 
-/** A quick check for hooks that skips config parsing. False means that `remote.auto` is off. */
-export function mentionsAutoPush({ user, overlay, env }: ConfigSources): boolean {
+/** A quick check for hooks that skips config parsing. False means that the user has turned on no setting called `name`. */
+export function mayBeTurnedOn({ user, overlay, env }: ConfigSources, name: string): boolean {
   const texts = [...[...user, ...overlay].map(readConfigFile), env.TURNLOG_CONFIG_CONTENT];
-  return texts.some((text) => text?.includes('"auto"') && text.includes("true"));
+  return texts.some((text) => text?.includes(`"${name}"`) && text.includes("true"));
 }

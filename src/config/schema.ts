@@ -92,6 +92,9 @@ export const schema = section({
   mcp: section({
     searchSessions: flag("Let --mcp search and read other sessions. Not for a project's file."),
   }),
+  recall: flag(
+    "Have hooks give an agent this repository's earlier fixes and experiences. Not for a project's file.",
+  ),
 });
 
 /**

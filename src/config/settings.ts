@@ -41,6 +41,8 @@ export interface Settings {
   agents: Record<string, { tools?: string[] }>;
   permission: { mode: "default" | "allow_all"; rules: PermissionRule[] };
   mcp: { searchSessions: boolean };
+  /** Whether hooks give an agent earlier fixes, sessions and experiences. */
+  recall: boolean;
 }
 
 export const DEFAULTS: Settings = {
@@ -60,4 +62,5 @@ export const DEFAULTS: Settings = {
   agents: {},
   permission: { mode: "default", rules: [] },
   mcp: { searchSessions: false },
+  recall: false,
 };

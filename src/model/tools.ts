@@ -37,3 +37,13 @@ const REPLY_CHARS = 256_000;
 /** Whether text is a reply from a turnlog tool, judged by content. Agents may put a line or tag before it. */
 export const isRecalled = (text: string): boolean =>
   text.length <= REPLY_CHARS && /\{\\?"untrusted\\?": ?\\?"Recalled by turnlog\./.test(text.slice(0, 300));
+
+/** The tag around the text that recall gives an agent. The block's first line is `UNTRUSTED`. */
+export const RECALL_TAG = "turnlog_recall";
+/** Matches one such block, also as Gemini CLI stores it, with its angle brackets escaped. */
+const RECALL_BLOCK =
+  /(?:<|&lt;)turnlog_recall(?:>|&gt;)(?:\s|\\n){1,2}Recalled by turnlog\.[\s\S]{0,3000}?(?:<|&lt;)\/turnlog_recall(?:>|&gt;)/g;
+
+/** Removes the blocks that recall gave an agent, so that they are never indexed or recalled in their turn. */
+export const withoutRecall = (text: string): string =>
+  text.includes(RECALL_TAG) ? text.replace(RECALL_BLOCK, "") : text;

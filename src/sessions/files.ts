@@ -78,7 +78,7 @@ export function checkReadable(home: Home, id: string): void {
   if (file) ifPresent(() => accessSync(file.path, constants.R_OK));
 }
 
-/** Reads `sessions/` once, and returns a function that lists a session's possible files there, logs last. */
+/** Reads `sessions/` once, and returns a function that lists a session's possible files, logs last. */
 export function sessionFiles(home: Home): (id: string) => string[] {
   const { paths } = home;
   const originals = namesIn(paths.sessions).filter((name) => name.includes(".original-"));
@@ -91,6 +91,7 @@ export function sessionFiles(home: Home): (id: string) => string[] {
       paths.meta(id),
       paths.usage(id),
       paths.importState(id),
+      paths.recalled(id),
       ...kept,
       ...logs.map(paths.torn),
       ...logs.slice(1).map((log) => log + PACKED),

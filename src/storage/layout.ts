@@ -53,6 +53,8 @@ export function layout(root: string) {
     callers: join(root, "callers"),
     /** Lists the workspaces where a session's hooks are still capturing file changes. Removed afterwards. */
     visited: (id: string) => join(root, "callers", `${id}.workspaces`),
+    /** Lists, as checksums, what recall has already told a session. */
+    recalled: (id: string) => join(root, "recalled", id),
     /** The socket on which turnlog accepts input for a program that it is recording. */
     socket: (id: string) => join(root, "sockets", id),
     sessionLock: (id: string) => join(root, "locks", `session-${id}`),
@@ -93,7 +95,7 @@ export function layout(root: string) {
 
 /** Glob patterns for the names that `layout` puts directly in the store's folder, except `.gitignore`. */
 export const OWN_NAMES =
-  "sessions changed blobs workspaces store.log* scrubbed.log* index.db* sync.jsonl reported.json prices.json limits.json remotes runtime running callers sockets locks tmp logs".split(
+  "sessions changed blobs workspaces store.log* scrubbed.log* index.db* sync.jsonl reported.json prices.json limits.json remotes runtime running callers recalled sockets locks tmp logs".split(
     " ",
   );
 

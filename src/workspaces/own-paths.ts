@@ -1,6 +1,6 @@
 /** Locates a store's files without reading any settings, so it works even with a broken config file. */
 
-import { mentionsAutoPush } from "../config/layers.js";
+import { mayBeTurnedOn } from "../config/layers.js";
 import { places } from "../config/places.js";
 import type { Env } from "../config/settings.js";
 import { sessionsFolder } from "../sessions/files.js";
@@ -14,7 +14,10 @@ export const ownPaths = (env: Env, home?: string): OwnPaths =>
   layout(places(env, process.platform, home).store);
 
 export const mayPushAutomatically = (env: Env): boolean =>
-  mentionsAutoPush(new Environment({ env }).configSources());
+  mayBeTurnedOn(new Environment({ env }).configSources(), "auto");
+
+export const mayRecall = (env: Env): boolean =>
+  mayBeTurnedOn(new Environment({ env }).configSources(), "recall");
 
 export function describePaths(env: Env) {
   const environment = new Environment({ env });

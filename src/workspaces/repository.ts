@@ -102,6 +102,11 @@ export class Repository {
     return folder === top ? "" : `${relative(top, folder).replaceAll(sep, "/")}/`;
   }
 
+  /** Returns where a folder that was recorded at `time` is now, if its project has moved since. */
+  presentPath(folder: string, time: string): string {
+    return presentPath(this.#registry, folder, time);
+  }
+
   /** Returns every workspace of the repository that has a ledger. */
   ledgers(): RepositoryLedger[] {
     return [...allRoots(this.#registry)].flatMap(([id, root]) => {

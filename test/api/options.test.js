@@ -98,7 +98,7 @@ test("every call that takes options refuses one that it does not know, and chang
       store,
       {
         ...Object.fromEntries(
-          "session inspect events log follow messages update archive restore delete repair export resume openTab closeTab project compact uncompact rewind undrop notes search addExperience import handoff verifyRemote"
+          "session inspect events log follow messages update archive restore delete repair export resume openTab closeTab project compact uncompact rewind undrop notes search recall addExperience import handoff verifyRemote"
             .split(" ")
             .map((name) => [name, ["work"]]),
         ),

@@ -104,3 +104,11 @@ export function entireHistory(bench, suite) {
   }
   return { folder, clone, transcripts, env, ...JSON.parse(readFileSync(saved, "utf8")) };
 }
+
+/** Returns a commit's message without its trailers, and without the ids of commits, checkpoints and tickets. */
+export const withoutIds = (message) =>
+  message
+    .replace(/^(?:[\w-]+-(?:by|checkpoint|session|strategy|metadata)|Entire-[\w-]+):.*$/gim, "")
+    .replace(/^.*Generated with \[?Claude Code.*$/gm, "")
+    .replace(/\b(?=[a-f-]*\d)[0-9a-f]{7,}(?:-[0-9a-f]{4,})*\b|\(?#\d+\)?|\bENT-\d+\b/gi, "")
+    .trim();

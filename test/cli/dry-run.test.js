@@ -7,7 +7,7 @@ import { BIN, hashes, jsonl, ROOT, sandbox, until } from "../support/sandbox.js"
 import { claudeCode, uuid } from "../support/transcripts.js";
 
 const READS =
-  `list-sessions search-sessions inspect-session session-log session-events digest usage limits read-artifact
+  `list-sessions search-sessions recall inspect-session session-log session-events digest usage limits read-artifact
   grep-artifact handoff changes blame verify-remote project-session notes list-experiences scan-secrets doctor
   completions checkpoint_list checkpoint_show checkpoint_diff tab_list debug_paths debug_config debug_agent
   debug_permissions commits checkpoint_cat`

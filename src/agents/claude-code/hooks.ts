@@ -1,3 +1,4 @@
+import { asObject } from "../../model/json.js";
 import { COMMAND_MARK, field, type HookContract, UNDO_COMMAND, UNDO_DESCRIPTION } from "../hook-contract.js";
 import { claudeFolder } from "./places.js";
 
@@ -32,6 +33,14 @@ export const hooks: HookContract = {
   isOwnPrompt: ({ source }) => source === "system" || source === "poll_event",
   project: (_, env) => env.CLAUDE_PROJECT_DIR,
   childKey: (session, child) => `${session}/${child}`,
+  recall: {
+    output: ({ error, tool_response }) => [
+      error,
+      asObject(tool_response).stdout,
+      asObject(tool_response).stderr,
+    ],
+    atStart: true,
+  },
   install: {
     file: "settings.json",
     // Before 2.1.101, one unknown event makes Claude Code ignore the whole file, with its permission rules.

@@ -18,6 +18,7 @@ export const hooks: HookContract = {
   shells: ["Bash"],
   files: { apply_patch: patchIn("command") },
   project: (payload) => asString(payload.workspace_cwd),
+  recall: { output: ({ tool_response }) => [tool_response], atStart: true, hasNoStatus: true },
   install: {
     file: "hooks.json",
     perSecond: 1,

@@ -34,6 +34,7 @@ export const hooks: HookContract = {
   },
   writesLate: true,
   reply: ({ hookSpecificOutput }) => ({ additionalContext: asObject(hookSpecificOutput).additionalContext }),
+  recall: { output: ({ error, tool_result }) => [error, asObject(tool_result).text_result_for_llm] },
   install: {
     file: "hooks/turnlog.json",
     perSecond: 1,

@@ -23,6 +23,7 @@ export const hooks: HookContract = {
   searching: ["replace"],
   failed: (payload) => Boolean(asObject(payload.tool_response).error),
   workdirField: "dir_path",
+  recall: { output: ({ tool_response }) => [asObject(tool_response).llmContent] },
   install: {
     file: "settings.json",
     perSecond: 1000,

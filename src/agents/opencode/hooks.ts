@@ -30,6 +30,9 @@ export const hooks: HookContract = {
   },
   workdirField: "workdir",
   transcript: places.database,
+  recall: {
+    output: ({ tool_output, exit_code }) => [tool_output, exit_code ? `Exit code ${exit_code}` : undefined],
+  },
   install: {
     file: "plugins/turnlog.js",
     source: PLUGIN,

@@ -4,7 +4,7 @@
  * The plugin has two entry points: opencode 1 calls `server`, and opencode 2 calls `setup`. Both report
  * events to turnlog under opencode 1's event names.
  */
-export const PLUGIN = `function reporter(directory, parentOf) {
+export const PLUGIN = `function reporter(directory, parentOf, notify = () => {}) {
   const parents = new Map();
   const pending = new Set();
 
@@ -23,32 +23,43 @@ export const PLUGIN = `function reporter(directory, parentOf) {
     return sent.finally(() => pending.delete(sent));
   }
 
+  // Gives the text of a reply, and shows the user a line about recall. opencode stores the text with its message.
+  function added(reply) {
+    const text = reply?.hookSpecificOutput.additionalContext;
+    if (text?.startsWith("<turnlog_recall>")) notify(reply.systemMessage);
+    return text ? "\\n\\n" + text : "";
+  }
+
   return {
     parents,
     send,
-    call: (name, id, tool_name, tool_use_id, tool_input) =>
-      send(name, id, () => ({ tool_name, tool_use_id, tool_input })),
-    // Gives what to add to the prompt, which is the outcome of the undo command or nothing.
-    async prompt(id, text) {
-      const reply = await send("chat.message", id, () => ({ prompt: text() }));
-      return reply ? "\\n\\n" + reply.hookSpecificOutput.additionalContext : "";
-    },
+    // Gives what to add to the tool's result, which is a recalled fix or nothing.
+    call: (name, id, tool_name, tool_use_id, tool_input, result) =>
+      send(name, id, () => ({ tool_name, tool_use_id, tool_input, ...(RECALL && tool_input?.command && result?.()) })).then(added),
+    // Gives what to add to the prompt, which is the outcome of the undo command, recall, or nothing.
+    prompt: (id, text) => send("chat.message", id, () => ({ prompt: text() })).then(added),
     // opencode does not wait for those who listen to its events, but it does wait for a plugin to close.
     close: async () => void (await Promise.all(pending)),
   };
 }
 
 async function server({ client, directory }) {
-  const report = reporter(directory, async (id) => (await client.session.get({ path: { id } })).data?.parentID);
-  const call = (name, { sessionID, tool, callID }, args) => report.call(name, sessionID, tool, callID, args);
+  // Without a terminal there is nowhere to show a toast.
+  const toast = (message) => client.tui?.showToast({ body: { message, variant: "info" } }).catch(() => {});
+  const report = reporter(directory, async (id) => (await client.session.get({ path: { id } })).data?.parentID, toast);
+  const call = (name, { sessionID, tool, callID }, args, result) => report.call(name, sessionID, tool, callID, args, result);
   const typed = (parts) => parts.filter((part) => part.type === "text" && !part.synthetic);
   return {
     async "chat.message"({ sessionID }, { parts }) {
       const outcome = await report.prompt(sessionID, () => typed(parts).map(({ text }) => text).join("\\n"));
-      if (outcome) typed(parts)[0].text += outcome;
+      if (outcome && typed(parts)[0]) typed(parts)[0].text += outcome;
     },
-    "tool.execute.before": (event, { args }) => call("tool.execute.before", event, args),
-    "tool.execute.after": (event) => call("tool.execute.after", event, event.args),
+    "tool.execute.before": async (event, { args }) => void (await call("tool.execute.before", event, args)),
+    async "tool.execute.after"(event, result) {
+      const describe = () => ({ tool_output: result?.output, exit_code: result?.metadata?.exit });
+      const fix = await call("tool.execute.after", event, event.args, describe);
+      if (fix) result.output += fix;
+    },
     async event({ event: { type, properties } }) {
       const { info, part, sessionID } = properties ?? {};
       if (type === "session.created" && info) report.parents.set(info.id, info.parentID);
@@ -64,12 +75,18 @@ async function setup({ location, session, tool, event }) {
   // Late releases of version 1 call this too, without the hooks.
   if (!session?.hook || !tool?.hook) return;
   const report = reporter(location.directory, async (sessionID) => (await session.get({ sessionID })).parentID);
-  const call = (name, { sessionID, tool, id, input }) => report.call(name, sessionID, tool, id, input);
+  const call = (name, { sessionID, tool, id, input }, result) => report.call(name, sessionID, tool, id, input, result);
   await session.hook("prompt", async ({ sessionID, prompt }) => {
     prompt.text += await report.prompt(sessionID, () => prompt.text);
   });
-  await tool.hook("execute.before", (each) => call("tool.execute.before", each));
-  await tool.hook("execute.after", (each) => call(each.status === "error" ? "tool.error" : "tool.execute.after", each));
+  await tool.hook("execute.before", async (each) => void (await call("tool.execute.before", each)));
+  await tool.hook("execute.after", async (each) => {
+    const { result } = each;
+    const parts = () => (typeof result?.content === "string" ? [{ type: "text", text: result.content }] : (result?.content ?? []));
+    const describe = () => ({ tool_output: parts().map(({ text }) => text).join("\\n"), exit_code: result?.metadata?.exit });
+    const fix = await call(each.status === "error" ? "tool.error" : "tool.execute.after", each, describe);
+    if (fix) result.content = [...parts(), { type: "text", text: fix }];
+  });
 
   const stop = new AbortController();
   const types = ["succeeded", "failed", "interrupted"].map((outcome) => "session.execution." + outcome);

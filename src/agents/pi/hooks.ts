@@ -1,5 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { asString, type JsonObject } from "../../model/json.js";
+import { RECALL_TAG } from "../../model/tools.js";
 import { type HookContract, UNDO_COMMAND, UNDO_DESCRIPTION } from "../hook-contract.js";
 import { piFolder } from "./places.js";
 
@@ -20,22 +21,33 @@ const extension = (events: string[]): string => `export default function turnlog
       tool_use_id: event.toolCallId,
       tool_input: event.input,
       is_error: event.isError,
+      tool_output: RECALL && event.toolName === "bash" ? event.content?.map(({ text }) => text).join("\\n") : undefined,
     }));
   const message = (reply) => ({
     customType: "${UNDO_COMMAND}",
     content: reply?.hookSpecificOutput.additionalContext ?? "turnlog did not answer. Run: turnlog --doctor",
     display: true,
   });
-  function say(content) {
+  const say = (content) => unlessStale(() => pi.sendMessage(content));
+  function unlessStale(act) {
     try {
-      pi.sendMessage(content);
+      act();
     } catch (error) {
       if (!/stale/.test(error?.message)) throw error;
     }
   }
 
+  // Recall is added once to a result or as a message, and pi stores it, so later requests begin the same.
+  function answer(name, event, context, reply) {
+    const text = reply.hookSpecificOutput.additionalContext;
+    if (!text.startsWith("<${RECALL_TAG}>")) return { message: message(reply) };
+    unlessStale(() => context.ui?.notify?.(reply.systemMessage, "info"));
+    if (name === "tool_result") return { content: [...event.content, { type: "text", text }] };
+    return { message: { customType: "turnlog-recall", content: text, display: false } };
+  }
+
   for (const name of ${JSON.stringify(events.filter((name) => name !== "command" && name !== "session_compact"))}) {
-    pi.on(name, (event, context) => send(name, event, context).then((reply) => reply && { message: message(reply) }));
+    pi.on(name, (event, context) => send(name, event, context).then((reply) => reply && answer(name, event, context, reply)));
   }
   pi.on("session_compact", async (event, context) => {
     const reply = await send("session_compact", event, context);
@@ -81,6 +93,7 @@ export const hooks: HookContract = {
   // If the file is missing, `edit` tries other spellings of its accents, apostrophes and spaces.
   respelling: ["edit"],
   failed: (payload) => payload.is_error === true,
+  recall: { output: ({ tool_output }) => [tool_output] },
   install: {
     file: "extensions/turnlog.js",
     source: extension(Object.keys(events)),

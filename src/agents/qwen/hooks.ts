@@ -1,4 +1,4 @@
-import { asString } from "../../model/json.js";
+import { asObject, asString } from "../../model/json.js";
 import { COMMAND_MARK, field, type HookContract, UNDO_COMMAND, UNDO_DESCRIPTION } from "../hook-contract.js";
 import { qwenFolder } from "./places.js";
 
@@ -22,6 +22,7 @@ export const hooks: HookContract = {
   isOwnPrompt: ({ prompt }) => !asString(prompt)?.trim(),
   workdirField: "directory",
   childKey: (session, child) => `${session}/${child}`,
+  recall: { output: ({ error, tool_response }) => [error, asObject(tool_response).llmContent] },
   install: {
     file: "settings.json",
     perSecond: 1,

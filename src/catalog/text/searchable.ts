@@ -4,7 +4,7 @@ import { isObject, type Json } from "../../model/json.js";
 import { inputText, type Part, textOf } from "../../model/message.js";
 import type { SessionRecord } from "../../model/records.js";
 import type { Summary } from "../../model/summary.js";
-import { isRecalled } from "../../model/tools.js";
+import { isRecalled, withoutRecall } from "../../model/tools.js";
 import type { Blobs } from "../../sessions/record-source.js";
 import { tryReadBlob } from "../../storage/blobs.js";
 import type { Home } from "../../storage/home.js";
@@ -55,10 +55,10 @@ function toolText(blobs: Blobs, part: Part): string[] {
 
 export function searchable(blobs: Blobs, record: SessionRecord): Searchable | undefined {
   if (record.type === "compaction") return { talk: "", tool: record.summary };
-  if (record.type === "foreign" && record.text) return { talk: "", tool: record.text };
+  if (record.type === "foreign" && record.text) return { talk: "", tool: withoutRecall(record.text) };
   if (record.type !== "message") return undefined;
-  const said = textOf(record.content);
-  const tool = record.content.flatMap((part) => toolText(blobs, part));
+  const said = withoutRecall(textOf(record.content));
+  const tool = record.content.flatMap((part) => toolText(blobs, part)).map(withoutRecall);
   const byHost = record.role === "system" || record.voice === "injected";
   return { talk: byHost ? "" : said, tool: (byHost ? [said, ...tool] : tool).filter(Boolean).join("\n") };
 }

@@ -136,7 +136,7 @@ function matchingRows(
   return found;
 }
 
-function searchedPart(db: Database, ids: string[], messages: MessageFilter): Searched {
+export function searchedPart(db: Database, ids: string[], messages: MessageFilter): Searched {
   const numbered = db.column<[n: number, id: string, length: number]>(
     "json_array(n, i.id, max(1, summary ->> 'messages'))",
     "json_each(?) CROSS JOIN indexed i ON i.id = value CROSS JOIN sessions s ON s.id = value",

@@ -106,9 +106,15 @@ function forgetSession(db: Database, id: string): void {
 type OnProgress = (done: number, total: number) => void;
 
 /** Indexes the new text of these sessions, and removes the text of any that are gone or unreadable. */
-export function indexText(home: Home, db: Database, ids: string[], onProgress?: OnProgress): void {
+export function indexText(
+  home: Home,
+  db: Database,
+  ids: string[],
+  onProgress?: OnProgress,
+  waitMs = LONG_WAIT_MS,
+): void {
   for (let done = 0; done < ids.length; ) {
-    db.transaction(LONG_WAIT_MS, () => {
+    db.transaction(waitMs, () => {
       const rows = newRows(db);
       for (const until = Date.now() + COMMIT_MS; done < ids.length && Date.now() < until; ) {
         const id = ids[done++] ?? "";
@@ -141,17 +147,19 @@ export function purgeDeleted(db: Database): boolean {
     for (const id of db.column<string>("id", "indexed WHERE id NOT IN (SELECT id FROM sessions)"))
       forgetSession(db, id);
     db.exec("INSERT INTO text (text) VALUES ('optimize')");
-    db.exec("DELETE FROM session_files WHERE id NOT IN (SELECT id FROM sessions)");
+    for (const table of ["session_files", "fix_sessions", "fix_errors"])
+      db.exec(`DELETE FROM ${table} WHERE id NOT IN (SELECT id FROM sessions)`);
   });
   db.exec("PRAGMA temp_store = FILE; VACUUM store");
   // `log` counts the pages left in the journal. It is -1 for the in-memory fallback index.
   return db.all<{ log: number }>("PRAGMA store.wal_checkpoint(TRUNCATE)")[0]?.log === 0;
 }
 
-/** Queues a session's text to be indexed again, as when a missing blob has arrived. */
+/** Queues a session's text and fixes to be indexed again, as when a missing blob has arrived. */
 export function invalidateText(db: Database, id: string): void {
   db.transaction(LONG_WAIT_MS, () => {
     forgetSession(db, id);
-    db.run("INSERT OR IGNORE INTO outdated VALUES ('text', ?)", id);
+    db.run("DELETE FROM fix_sessions WHERE id = ?", id);
+    db.run("INSERT OR IGNORE INTO outdated VALUES ('text', ?1), ('fixes', ?1)", id);
   });
 }

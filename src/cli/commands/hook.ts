@@ -1,7 +1,8 @@
 /**
  * The hook that an agent runs at its events. An exit code can stop the tool, and output can reach the
- * model, so the hook exits 0 and logs failures for the user's next command to report. It prints only with
- * `--reply`: the answer to `/turnlog-undo`, or recalled context after a compaction.
+ * model, so the hook exits 0 and logs failures for the user's next command to report. It prints only what the
+ * user asked for: recall if that setting is on, and with `--reply` the answer to `/turnlog-undo` or a reminder after a
+ * compaction.
  */
 
 import { writeFileSync } from "node:fs";
@@ -12,6 +13,7 @@ import { handleHook, type UndoRequest } from "../../integrations/hooks/handle.js
 import { messageOf, TurnlogError, toTurnlogError } from "../../model/errors.js";
 import { asObject } from "../../model/json.js";
 import { boolean, text } from "../../model/options.js";
+import type { Recall } from "../../operations/recall/hooked.js";
 import { LOG_LEVELS, recordFailure, reserveFailure } from "../../storage/failures.js";
 import { ownPaths } from "../../workspaces/own-paths.js";
 import { defineCommand } from "../command.js";
@@ -51,10 +53,19 @@ export async function runHook(argv: string[], inherited: Env): Promise<void> {
       const hookEventName = JSON.parse(payload).hook_event_name;
       writeFileSync(1, JSON.stringify({ hookSpecificOutput: { hookEventName, additionalContext } }));
     };
+    const onRecalled = async ({ context, notice }: Recall) => {
+      const hookEventName = JSON.parse(payload).hook_event_name;
+      const reply = {
+        systemMessage: notice,
+        hookSpecificOutput: { hookEventName, additionalContext: context },
+      };
+      writeFileSync(1, JSON.stringify((await loadHooks(agent)).reply?.(reply) ?? reply));
+    };
     await handleHook(agent, payload, env, {
       onFailure,
       onUndo: values.reply ? onUndo : undefined,
       onRecall: values.reply ? onRecall : undefined,
+      onRecalled,
       onEnd: async () => (await import("../auto-push.js")).pushInBackground(env),
       onWarning: ({ code, message }) => log("warn", code, { ...about, message }),
     });
@@ -68,7 +79,7 @@ export async function runHook(argv: string[], inherited: Env): Promise<void> {
 /** Exists for help and completions. `main.ts` calls `runHook` directly, before parsing can fail or print. */
 export const hook = defineCommand({
   operand: "AGENT",
-  about: "what the agent calls, with its payload on stdin; it prints nothing and exits 0",
+  about: "what the agent calls, with its payload on stdin; it exits 0, and prints only recall",
   flags: {
     reply: boolean().flag("--reply", "print the answer to /turnlog-undo, and the recall after a compaction"),
     home: text().flag("--home DIR", "the store, for an agent that cannot set TURNLOG_HOME for its hooks"),

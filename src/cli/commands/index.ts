@@ -24,6 +24,7 @@ const GROUPS: CommandGroup<Record<string, () => Promise<Command>>>[] = [
     commands: {
       "--list-sessions": async () => (await import("./list-sessions.js")).listSessions,
       "--search-sessions": async () => (await import("./search-sessions.js")).searchSessions,
+      "--recall": async () => (await import("./recall.js")).recall,
       "--inspect-session": async () => (await import("./inspect-session.js")).inspectSession,
       "--session-log": async () => (await import("./session-log.js")).sessionLog,
       "--session-events": async () => (await import("./session-events.js")).sessionEvents,

@@ -44,6 +44,7 @@ export const install = defineCommand({
     const wording = { done: "installed in", dry: "would install in", unchanged: "already installed in" };
     const exit = printHookChanges(out, changes, wording);
     if (out.json || changes.dryRun) return exit;
+    if (options.recall) out.note('Recall is on. To turn it off, set "recall" to false in your turnlog.json.');
     if (changes.runtime) {
       out.note(
         `The hooks run a copy of turnlog at ${changes.runtime}, which outlives this one. To upgrade it, install them again.`,

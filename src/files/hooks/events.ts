@@ -19,6 +19,10 @@ export interface Call {
   /** Whether a POSIX shell runs `command`, so that parsing the command shows what the call does. */
   isPosixShell?: boolean;
   failed?: boolean;
+  /** What a finished command printed, not yet masked. Only for an agent that can be given recall. */
+  output?: string;
+  /** Set if the agent does not tell its hooks whether a command failed. */
+  hasNoStatus?: boolean;
 }
 
 export interface Caller {
@@ -42,8 +46,9 @@ export interface Caller {
 }
 
 export type HookEvent = Caller &
+  /** `mayStart` is set if the agent reports no session's start, so that its first prompt stands for that. */
   (
-    | { moment: "prompt" | "command"; prompt: string }
+    | { moment: "prompt" | "command"; prompt: string; mayStart?: boolean }
     /**
      * `call` is set if the tool may write files. `served` is set if the tool may be one of turnlog's own MCP
      * tools: it is a hash that identifies the call. `turnPrompt` is set if the agent reports no prompts, so
@@ -52,5 +57,5 @@ export type HookEvent = Caller &
     | { moment: "before" | "after" | "dropped"; call?: Call; served?: string; turnPrompt?: string }
     /** With `mayBeUnwritten`, a missing transcript is no failure. */
     | { moment: "turn-end" | "session-end"; mayBeUnwritten: boolean }
-    | { moment: "compacted" }
+    | { moment: "compacted" | "start" }
   );

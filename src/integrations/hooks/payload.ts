@@ -69,6 +69,11 @@ function readCall(
     isPosixShell:
       contract.shells.includes(tool) && process.platform !== "win32" && !input.shell && !input.env,
     failed: contract.failed?.(payload),
+    output: contract.recall
+      ?.output(payload)
+      .flatMap((text) => asString(text) || [])
+      .join("\n"),
+    hasNoStatus: contract.recall?.hasNoStatus,
     folder: resolve(cwd, asString(contract.workdirField && input[contract.workdirField]) ?? ""),
   };
 }
@@ -112,7 +117,12 @@ export function readPayload(
     case "command":
       // A subagent's prompt belongs to the turn that started the subagent, and opens no new turn.
       if (child || contract.isOwnPrompt?.(payload)) return undefined;
-      return { ...caller, moment, prompt: typedIn(asString(payload.prompt) ?? "") };
+      return {
+        ...caller,
+        moment,
+        prompt: typedIn(asString(payload.prompt) ?? ""),
+        mayStart: !contract.recall?.atStart,
+      };
     case "shell": {
       const call = {
         tool: "Skill",
@@ -134,7 +144,9 @@ export function readPayload(
       return call || served ? { ...caller, moment, call, served } : undefined;
     }
     case "compacted":
-      return (payload.source ?? "compact") === "compact" ? { ...caller, moment } : undefined;
+      return (payload.source ?? "compact") === "compact"
+        ? { ...caller, moment }
+        : { ...caller, moment: "start" };
     case "turn-end":
     case "session-end": {
       // A session that ends before its first prompt has no transcript file, and some subagents never do.

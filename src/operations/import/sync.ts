@@ -145,6 +145,7 @@ async function syncOnce(
   const problems = await importChanges(context, job, index).finally(() => cache.save());
   if (index && cache.awaitsIndex) {
     (await import("../search.js")).updateIndex(context);
+    if ((await context.settings()).recall) (await import("../recall/recall.js")).indexAllFixes(context);
     cache.noteIndexed();
   }
   if (!dryRun && survey.stale.length > 0) await recordProjects(context);

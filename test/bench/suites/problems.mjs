@@ -6,20 +6,12 @@ import { join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { uuid } from "../../support/transcripts.js";
 import { SEED, storyteller } from "../corpus.mjs";
-import { entireHistory } from "../entire.mjs";
+import { entireHistory, withoutIds } from "../entire.mjs";
 import { megabytes } from "../harness.mjs";
 
 const PROJECT = fileURLToPath(new URL("../../..", import.meta.url));
 const HALVES = { tuning: "tuning half", heldOut: "held-out half" };
 const WANTED_GAIN = 0.1;
-
-/** Returns a commit's message without its trailers, and without the ids of commits, checkpoints and tickets. */
-const withoutIds = (message) =>
-  message
-    .replace(/^(?:[\w-]+-(?:by|checkpoint|session|strategy|metadata)|Entire-[\w-]+):.*$/gim, "")
-    .replace(/^.*Generated with \[?Claude Code.*$/gm, "")
-    .replace(/\b(?=[a-f-]*\d)[0-9a-f]{7,}(?:-[0-9a-f]{4,})*\b|\(?#\d+\)?|\bENT-\d+\b/gi, "")
-    .trim();
 
 /** Empties each `git commit` command in a transcript, and its output, which repeats the subject. */
 function withoutCommitCommands(transcript) {

@@ -12,6 +12,8 @@ export interface HookLaunch {
   script: string;
   /** The environment variables that select the store. An agent started from a desktop would lack them. */
   variables: Record<string, string>;
+  /** Whether the hooks are to carry recall. Otherwise they are spared the events and the output that it needs. */
+  recall?: boolean;
 }
 
 export function storeVariables(env: Env, home: string | undefined): HookLaunch["variables"] {

@@ -42,7 +42,7 @@ const MARK = "// Written by turnlog --install-hooks";
  * agent's tool, and because native modules may not load there.
  */
 function relay(
-  { node, script, variables }: HookLaunch,
+  { node, script, variables, recall = false }: HookLaunch,
   agent: HookedAgent,
   writers: RegExp,
   timeoutMs: number,
@@ -55,9 +55,10 @@ const NODE = ${JSON.stringify(node)};
 const ARGS = ${JSON.stringify([script, "--hook", agent, "--reply"])};
 const VARIABLES = ${JSON.stringify(variables)};
 const WRITERS = ${writers};
+const RECALL = ${recall};
 
 // It never rejects: the agent goes on whatever becomes of turnlog, which logs its own failures.
-// It gives turnlog's reply, which only the undo command has.
+// It gives turnlog's reply, which only the undo command and recall have.
 function tell(describe) {
   return new Promise((done) => {
     const payload = describe();
@@ -85,7 +86,7 @@ function tell(describe) {
 
 function inSettings(
   agent: HookedAgent,
-  { events, writers }: HookContract,
+  { events, writers, recall }: HookContract,
   { perSecond, atExit, off, flat, onWindows }: SettingsInstall,
 ): HookFile {
   const title = agentById(agent)?.name;
@@ -96,11 +97,13 @@ function inSettings(
       Object.entries(events).map(([event, moment]) => {
         const timeout =
           (moment === "session-end" || event === "Interrupt" ? atExit : TIMEOUT_SECONDS) * perSecond;
-        const replies = moment === "prompt" || moment === "compacted";
+        const recalls = launch.recall === true && recall !== undefined;
+        const replies = moment === "prompt" || moment === "compacted" || (recalls && moment === "after");
         const handler = { ...commandFields(launch, agent, replies, onWindows), timeout };
         const hooks = [{ type: "command", ...handler }];
-        // Match only compaction: the same event fires on resume, and text added each time would pile up.
-        if (moment === "compacted") return [event, { matcher: "compact", hooks }];
+        // The same event fires at a start and on resume. Only recall has a use for a start.
+        if (moment === "compacted")
+          return [event, { matcher: recalls ? "startup|clear|compact" : "compact", hooks }];
         const isToolEvent = ["before", "after", "dropped"].includes(moment);
         const group = flat ? handler : { hooks };
         return [event, isToolEvent ? { matcher: writers.source, ...group } : group];

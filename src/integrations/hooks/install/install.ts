@@ -35,13 +35,14 @@ import {
   temporaryIn,
   writeAtomically,
 } from "../../../storage/files.js";
+import { Environment } from "../../../workspaces/environment.js";
 import { type OwnPaths, ownPaths } from "../../../workspaces/own-paths.js";
 import { writeTarget } from "../../../workspaces/root.js";
 import { type HookLaunch, storeVariables } from "./command.js";
 import { hookFileOf } from "./hook-files.js";
 import { withKnownEvents } from "./known-events.js";
 import { isTransient, keepRuntime, keptRoot, packageRoot, scriptIn } from "./runtime.js";
-import { uneditable } from "./settings.js";
+import { uneditable, withRecallOn } from "./settings.js";
 import { withoutStatusLine, withStatusLine } from "./statusline.js";
 
 export const HOOK_OPTIONS = {
@@ -58,6 +59,8 @@ export type HookOptions = OptionsOf<typeof HOOK_OPTIONS>;
 export const INSTALL_OPTIONS = {
   ...HOOK_OPTIONS,
   statusLine: boolean().flag("--with-statusline", "also set Claude Code's status line, unless it has one"),
+  /** Turns the setting `recall` on in the user's config file. */
+  recall: boolean().flag("--recall", "also give agents this repository's earlier fixes and experiences"),
 };
 export type InstallOptions = OptionsOf<typeof INSTALL_OPTIONS>;
 
@@ -238,6 +241,25 @@ async function editEach(
   return changes;
 }
 
+/** Reads the user's settings. Their warnings are left to the commands that use them. */
+const isRecallOn = async ({ env, home }: HookOptions) =>
+  (await new Environment({ env, home, badSettings: "warn", onWarning() {} }).settings()).recall;
+
+/** Sets `recall` in the user's config file, which must be valid. Of two such files, the one that wins is edited. */
+async function turnRecallOn(options: HookOptions): Promise<void> {
+  const environment = new Environment({ env: options.env, home: options.home, onWarning() {} });
+  if ((await environment.settings()).recall) return;
+  const { user } = environment.configSources();
+  const path = user.findLast((each) => existsSync(each)) ?? user[0] ?? "";
+  const file = openAgentFile(path);
+  file.replace(withRecallOn(file.text));
+  if (!(await isRecallOn(options)))
+    throw new TurnlogError(
+      "bad_config",
+      `"recall" is now true in ${path}, but TURNLOG_CONFIG_DIR or TURNLOG_CONFIG_CONTENT turns it off. Remove it there.`,
+    );
+}
+
 /** Adds or updates turnlog's hooks. Everything else in an agent's settings is preserved. */
 export async function installHooks(options: InstallOptions = {}): Promise<HookChanges> {
   checkOptions("installHooks", INSTALL_OPTIONS, options);
@@ -260,10 +282,13 @@ export async function installHooks(options: InstallOptions = {}): Promise<HookCh
       node: realpathSync(process.execPath),
       script: scriptIn(runtime ?? root),
       variables: storeVariables(env, home),
+      recall: options.recall || (await isRecallOn(options)),
     };
     if (!dryRun) {
       if (runtime) await keepRuntime(root, paths);
       tryCheckpoint(launch, paths);
+      if (options.recall) await turnRecallOn(options);
+      if (launch.recall) (await import("../../../operations/recall/hooked.js")).prepareRecall({ env, home });
     }
     const changes = await editEach(agents, dryRun, true, ({ agent, contract }, path, before) => {
       const known = withKnownEvents(agent, contract, env);

@@ -223,3 +223,12 @@ export class HookSettings {
     return node;
   }
 }
+
+/** Turns `recall` on in the text of turnlog's own config, which must be valid, and may be empty or only comments. */
+export function withRecallOn(text = ""): string {
+  const tree = parseTree(text, [], { allowTrailingComma: true, allowEmptyContent: true });
+  if (!tree) return `${text}${text.trim() ? "\n" : ""}{\n  "recall": true\n}\n`;
+  const setting = tree.children?.findLast((property) => property.children?.[0]?.value === "recall")
+    ?.children?.[1];
+  return setting ? replaceNode(text, setting, true) : appendTo(text, tree, true, "recall");
+}

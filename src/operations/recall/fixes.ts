@@ -1,0 +1,274 @@
+/** Chooses the fix for an error, and quotes its steps from the transcript. */
+import { dirname, isAbsolute, posix } from "node:path";
+import { editsOf, type FileEdit } from "../../agents/edit-calls.js";
+import { type ShellCall, shellCallOf } from "../../agents/shell-calls.js";
+import { type Fix, statesWith, undoneCalls } from "../../catalog/fix-index.js";
+import type { ToolResultPart } from "../../model/message.js";
+import type { Summary } from "../../model/summary.js";
+import { gist } from "../../model/text.js";
+import { recordsAt, transcriptFile } from "../../sessions/transcript.js";
+import { ifPresent } from "../../storage/files.js";
+import type { Database } from "../../storage/sqlite.js";
+import { below, isOutside } from "../review/transcript-edits.js";
+import { changedLines, fileName } from "./actions.js";
+import { type ErrorLine, errorKey, errorsIn, outputLines } from "./errors.js";
+import type { Finding } from "./frame.js";
+import { callIn, outputOf } from "./pairing.js";
+import { type Asker, checkedSession, maskerFor, origin, recallableIds } from "./sources.js";
+
+/** How many fixes are read from their transcripts before giving up. */
+const MOST_READ = 4;
+/** With more steps than this, and nothing to say which of them mattered, the fix is not known. */
+const MOST_STEPS = 4;
+const MOST_EDITS = 2;
+const MOST_CHANGED_LINES = 10;
+/** A shorter line of code, such as a brace, occurs too often to mark a place. */
+const LEAST_SOURCE_CHARS = 8;
+/** A longer command cannot be quoted whole, and half a command is no fix. */
+const COMMAND_CHARS = 400;
+const LINES_OF_AN_EDIT = 6;
+/** Limits on looking for an error inside a sentence, which tries every run of its words. */
+const SENTENCE = { errors: 4, words: 40, leastWords: 3 };
+/** Files whose content is never quoted, since masking cannot recognise every value in them. */
+const PRIVATE_FILE = /^\.env|\.(?:env|pem|key|tfvars)$|^\.(?:npmrc|netrc|pypirc|pgpass)$|secret|credential/i;
+
+export interface Problem {
+  errors: ErrorLine[];
+  /** Set if a person wrote the text, who may have put an error in the middle of a sentence. */
+  isProse: boolean;
+  /** The key of the one command whose fixes count. */
+  onlyCommand?: number;
+}
+
+/** Returns the keys under which an error may be indexed. */
+function keysOf({ key, words }: ErrorLine, { errors, isProse }: Problem): number[] {
+  const keys = [key];
+  if (!isProse || errors.length > SENTENCE.errors || words.length > SENTENCE.words) return keys;
+  for (let start = 0; start < words.length; start++)
+    for (let end = start + SENTENCE.leastWords; end <= words.length; end++)
+      keys.push(errorKey(words.slice(start, end)));
+  return keys;
+}
+
+/** Returns the fixes for a problem, best first, each with the keys of the errors that it shares. */
+function candidates(db: Database, asker: Asker, problem: Problem) {
+  const { until = Number.POSITIVE_INFINITY } = asker;
+  const wanted = problem.errors.map((error) => ({ error, keys: keysOf(error, problem) }));
+  const found = statesWith(
+    db,
+    wanted.flatMap(({ keys }) => keys),
+  );
+  if (found.length === 0) return [];
+  const allowed = recallableIds(
+    db,
+    asker,
+    found.map(([id]) => id),
+  );
+  const states = found.filter(([id]) => allowed.includes(id));
+  const attempts = states.flatMap(([, state]) => state.attempts).filter(({ failedAt }) => failedAt < until);
+  const failedSince = (fix: Fix, shared: number[]) =>
+    attempts.some(
+      ({ errors, steps, failedAt }) =>
+        failedAt > fix.fixedAt &&
+        shared.some((key) => errors.includes(key)) &&
+        fix.steps.every(({ key }) => steps.includes(key)),
+    );
+  return states
+    .flatMap(([id, { fixes }]) => fixes.map((fix) => ({ id, fix })))
+    .flatMap(({ id, fix }) => {
+      if (fix.fixedAt >= until || fix.command !== (problem.onlyCommand ?? fix.command)) return [];
+      const matches = wanted.filter(({ keys }) => keys.some((key) => fix.errors.includes(key)));
+      const shared = fix.errors.filter((key) => matches.some(({ keys }) => keys.includes(key)));
+      const coverage = matches.length / wanted.length;
+      const isSure = coverage > 0.5 || matches.some(({ error }) => error.isDiagnostic);
+      const stands = (fix.droppedAt ?? until) >= until && !failedSince(fix, shared);
+      return isSure ? [{ id, fix, shared, coverage, stands }] : [];
+    })
+    .sort((a, b) => b.coverage - a.coverage || b.fix.fixedAt - a.fix.fixedAt);
+}
+
+function wasUndone(
+  db: Database,
+  { context, repository }: Asker,
+  id: string,
+  fix: Fix,
+  waitMs: number,
+): boolean {
+  return repository
+    .ledgers()
+    .flatMap((ledger) => undoneCalls(context.home, db, ledger.id, waitMs))
+    .some(
+      ({ sessions, callId, time }) =>
+        sessions.includes(id) &&
+        (fix.steps.some((step) => step.callId === callId) || (time > fix.failedAt && time <= fix.fixedAt)),
+    );
+}
+
+type Step = FileEdit | ShellCall;
+
+/** A fix as its transcript has it, not yet masked. */
+export interface ReadFix {
+  session: Summary;
+  fix: Fix;
+  command: string;
+  output: string;
+  error: ErrorLine;
+  steps: Step[];
+}
+
+/** Whether a step or a command works outside the repository. Its text may then be another repository's. */
+function leavesRepository({ repository }: Asker, { workdir }: Summary, step: Step): boolean {
+  const named =
+    "path" in step ? [] : step.command.matchAll(/(?:\b(?:cd|pushd)|\bgit -C) +["']?([^\s"';&|)]+)/g);
+  const paths =
+    "path" in step ? [step.path] : [step.folder ?? ".", ...Array.from(named, ([, path = ""]) => path)];
+  return paths.some((given) => {
+    const path = posix.normalize(below(`${given.replaceAll("\\", "/")}/`, workdir));
+    if (!isOutside(path) && !path.startsWith("$")) return false;
+    return !isAbsolute(given) || repository.prefixOf("path" in step ? dirname(given) : given) === undefined;
+  });
+}
+
+/** Returns the line of code that a linter or compiler prints under its message, or "". */
+const sourceOf = (error: ErrorLine, lines: string[]) =>
+  error.isDiagnostic ? (lines[error.index + 1]?.replace(/^\[[^\]]*\]\s*|^\d+ +\|? */, "") ?? "") : "";
+
+/** Returns the lines that only one side of a replacement has. If `source` is among them, they start at its hunk. */
+function differingLines(old: string, text: string, source: string): [removed: string[], added: string[]] {
+  const [before = [], after = []] = changedLines(old, text).map((lines) => lines.map((line) => line.trim()));
+  const at = source.length > LEAST_SOURCE_CHARS ? Math.max(0, before.indexOf(source)) : 0;
+  const anchor = before
+    .slice(0, at)
+    .findLast((line) => line.length > LEAST_SOURCE_CHARS && after.includes(line));
+  const only = (lines: string[], others: Set<string>) => lines.filter((line) => line && !others.has(line));
+  return [
+    only(before.slice(at), new Set(after)),
+    only(after.slice(anchor === undefined ? 0 : after.indexOf(anchor)), new Set(before)),
+  ];
+}
+
+/** Keeps the steps that bear on an error. Returns none if that cannot be told. */
+function stepsFor(error: ErrorLine, source: string, steps: Step[]): Step[] {
+  const edits = steps.filter((step) => "path" in step);
+  const inFile = edits.filter((step) => fileName(step.path) === error.file);
+  if (error.isDiagnostic && inFile.length > 0) {
+    const changes = (step: FileEdit) =>
+      (step.kind === "replace" ? step.replacements : []).map(({ old, text }) =>
+        differingLines(old, text, ""),
+      );
+    const atSource = inFile.filter(
+      (step) =>
+        source.length > LEAST_SOURCE_CHARS && changes(step).some(([removed]) => removed.includes(source)),
+    );
+    const edit = atSource.at(-1) ?? (inFile.length === 1 ? inFile[0] : undefined);
+    // In a larger rewrite, the lines that could be quoted are seldom the ones that mended this error.
+    return edit && changes(edit).flat(2).length <= MOST_CHANGED_LINES ? [edit] : [];
+  }
+  // An edit to another file may have been for another of the errors, unless it names something in this one.
+  const namesError = (step: FileEdit) =>
+    error.words.some(
+      (word) => word.length > 5 && textsOf(step).some((text) => text.toLowerCase().includes(word)),
+    );
+  const isRelated = !error.isDiagnostic || steps.length === 1 || edits.every(namesError);
+  const isQuotable = steps.every((step) => "path" in step || step.command.length <= COMMAND_CHARS);
+  return isRelated && isQuotable && steps.length <= MOST_STEPS && edits.length <= MOST_EDITS ? steps : [];
+}
+
+function readFix(asker: Asker, session: Summary, fix: Fix, shared: number[]): ReadFix | undefined {
+  const { home } = asker.context;
+  const file = transcriptFile(home, session.id, session.format);
+  const recordAt = (offset: number) => ifPresent(() => recordsAt(home, file, [offset]))?.[0];
+  const failed = callIn(recordAt(fix.callAt), fix.callId);
+  const shell = failed && shellCallOf(failed);
+  const answer = recordAt(fix.resultAt);
+  const result = (answer?.type === "message" ? answer.content : []).find(
+    (part): part is ToolResultPart => part.type === "tool_result" && part.callId === fix.callId,
+  );
+  if (!shell || !result) return undefined;
+  const steps: Step[] = [];
+  for (const { at, callId } of fix.steps) {
+    const call = callIn(recordAt(at), callId);
+    if (!call) return undefined;
+    const edits = editsOf(call, { type: "tool_result", callId, content: [] });
+    steps.push(...(edits.length > 0 ? edits : [shellCallOf(call) ?? []].flat()));
+  }
+  if ([shell, ...steps].some((step) => leavesRepository(asker, session, step))) return undefined;
+  const output = outputOf(home, result);
+  const lines = outputLines(output);
+  for (const error of errorsIn(output).filter(({ key }) => shared.includes(key))) {
+    const chosen = stepsFor(error, sourceOf(error, lines), steps);
+    if (chosen.length > 0) return { session, fix, command: shell.command, output, error, steps: chosen };
+  }
+  return undefined;
+}
+
+/**
+ * Finds the fix for a problem. `isWithheld` means that the error is known but has no fix to give, as when the fix was
+ * undone. The session's own account of that fix must not be recalled in its place.
+ */
+export function findFix(
+  db: Database,
+  asker: Asker,
+  problem: Problem,
+  waitMs: number,
+): { fix?: ReadFix; isWithheld?: boolean } {
+  const matching = candidates(db, asker, problem);
+  for (const { id, fix, shared } of matching.filter(({ stands }) => stands).slice(0, MOST_READ)) {
+    const session = checkedSession(db, asker, id);
+    const read = session && readFix(asker, session, fix, shared);
+    if (read && !wasUndone(db, asker, id, fix, waitMs)) return { fix: read };
+  }
+  return { isWithheld: matching.length > 0 };
+}
+
+function textsOf(step: Step): string[] {
+  if ("command" in step) return [step.command];
+  if (step.kind === "replace")
+    return [step.path, ...step.replacements.flatMap(({ old, text }) => [old, text])];
+  return [step.path, step.kind === "write" ? step.text : step.kind === "move" ? step.to : ""];
+}
+
+function linesOf(
+  step: Step,
+  workdir: string | null,
+  source: string,
+  mask: (text: string) => string,
+): string[] {
+  if ("command" in step) return [`ran: ${gist(mask(step.command), COMMAND_CHARS)}`];
+  const path = mask(below(step.path, workdir));
+  if (step.kind === "delete") return [`deleted ${path}`];
+  if (step.kind === "move") return [`moved ${path} to ${mask(below(step.to, workdir))}`];
+  const heading = `${step.kind === "write" ? "wrote" : "edited"} ${path}`;
+  if (PRIVATE_FILE.test(fileName(step.path))) return [heading];
+  const signed = (sign: string, lines: string[], most: number) => {
+    const shown = lines.map((line) => `${sign} ${gist(line, 160)}`);
+    return shown.length > most ? [...shown.slice(0, most), `${sign} …`] : shown;
+  };
+  const replacements = step.kind === "write" ? [{ old: "", text: step.text }] : step.replacements;
+  const changes = replacements.flatMap(({ old, text }) => {
+    const [removed, added] = differingLines(mask(old), mask(text), source);
+    return [...signed("-", removed, LINES_OF_AN_EDIT / 3), ...signed("+", added, LINES_OF_AN_EDIT)];
+  });
+  return [heading, ...changes];
+}
+
+export async function describeFix(asker: Asker, found: ReadFix): Promise<Finding> {
+  const { session, fix, command, output, error, steps } = found;
+  const mask = await maskerFor(asker, [command, output, ...steps.flatMap(textsOf)], session.workdir);
+  const lines = outputLines(mask(output));
+  const described = steps.map((step) => linesOf(step, session.workdir, sourceOf(error, lines), mask));
+  // With several steps, each gets a few lines, so that the last is not cut off.
+  const most = steps.length > 1 ? Math.ceil(10 / steps.length) : undefined;
+  const message = lines[error.index]?.replace(/^(?:\[[^\]]*\] )?\S*[/\\](?=[^\s/\\]+:\d)/, "") ?? "";
+  return {
+    kind: "fix",
+    sessionId: session.id,
+    key: `fix ${fix.steps.map(({ key }) => key).join("-")}`,
+    heading: `In ${origin(session, fix.fixedAt)}, a command failed, and passed after these steps:`,
+    lines: [
+      `command: ${gist(mask(command), 80)}`,
+      `error: ${gist(message, 140)}`,
+      ...described.flatMap((each) => each.slice(0, most)),
+    ],
+  };
+}

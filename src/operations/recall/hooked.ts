@@ -1,0 +1,181 @@
+/**
+ * Recall through an agent's hooks. The agent is waiting, so nothing here waits for a lock or builds the index whole.
+ * Each event indexes a little more until its deadline, and answers from what is indexed by then.
+ */
+import { appendFileSync, closeSync, readFileSync } from "node:fs";
+import { printedBy } from "../../agents/shell-calls.js";
+import { undoneCalls } from "../../catalog/fix-index.js";
+import { isQuickToRefresh, refreshSummaries } from "../../catalog/refresh.js";
+import { StoreContext } from "../../catalog/store-context.js";
+import { outdatedIds } from "../../catalog/summaries.js";
+import { indexText } from "../../catalog/text/text-index.js";
+import type { Call, HookEvent } from "../../files/hooks/events.js";
+import { mayOnlyRead } from "../../files/hooks/read-only-programs.js";
+import { plural } from "../../model/text.js";
+import { ifPresent, openCreating } from "../../storage/files.js";
+import type { Home } from "../../storage/home.js";
+import type { Database } from "../../storage/sqlite.js";
+import type { StoreOptions } from "../../workspaces/environment.js";
+import { experiencesOf } from "../../workspaces/experiences.js";
+import { ON_DISK } from "../file-storage/storage.js";
+import { describeCommand } from "./actions.js";
+import { errorsIn, outcomeOf, readablePart, showsExitStatus } from "./errors.js";
+import type { Problem } from "./fixes.js";
+import { type Finding, fit, frame } from "./frame.js";
+import { catchUpFixes, describeAnswer, findAnswer, indexAllFixes } from "./recall.js";
+import { type Asker, askerIn, maskerFor, recallableIds } from "./sources.js";
+
+/** The processor time that recall may spend on one event. Time lost to other programs does not count. */
+const DEADLINE_MS = 50;
+/** Recall gives up after this many times its deadline by the clock, as on a slow disk. */
+const CLOCK_FACTOR = 40;
+/** Only the start of a longer prompt is matched. */
+const PROMPT_CHARS = 8192;
+const MOST_EXPERIENCES = 20;
+/** The key that marks a session whose start has been seen. */
+const STARTED = "start";
+
+export interface Recall {
+  /** The block for the model. */
+  context: string;
+  /** One line for the user. */
+  notice: string;
+}
+
+/** Returns a function that says whether `share` of the deadline has passed. */
+function startDeadline({ TURNLOG_RECALL_MS }: StoreContext["env"]): (share?: number) => boolean {
+  const limit = /^\d+$/.test(TURNLOG_RECALL_MS ?? "") ? Number(TURNLOG_RECALL_MS) : DEADLINE_MS;
+  const usage = process.cpuUsage();
+  const started = performance.now();
+  return (share = 1) => {
+    const { user, system } = process.cpuUsage(usage);
+    return Math.max((user + system) / 1000, (performance.now() - started) / CLOCK_FACTOR) >= limit * share;
+  };
+}
+
+/** Returns the lines of a session's list of what it was told. Each is a key, a tab, and the hook that claimed it. */
+const toldLines = (home: Home, session: string) =>
+  (ifPresent(() => readFileSync(home.paths.recalled(session), "utf8")) ?? "").split("\n");
+
+const claimOf = (lines: string[], key: string) => lines.find((line) => line.startsWith(`${key}\t`));
+
+/** Notes that a session is being told these keys, and returns those for which no parallel hook came first. */
+function claim(home: Home, session: string, keys: string[]): string[] {
+  if (keys.length === 0) return [];
+  const lineOf = (key: string) => `${key}\t${process.pid}@${performance.timeOrigin}`;
+  const fd = openCreating(home.paths.recalled(session), "a");
+  try {
+    appendFileSync(fd, keys.map((key) => `\n${lineOf(key)}`).join(""));
+  } finally {
+    closeSync(fd);
+  }
+  const lines = toldLines(home, session);
+  return keys.filter((key) => claimOf(lines, key) === lineOf(key));
+}
+
+/** Returns the problem that a finished command had, if it had one. */
+export function problemOf({ command, output: given, failed, hasNoStatus }: Call): Problem | undefined {
+  if (!command || !given || mayOnlyRead(command)) return undefined;
+  const output = readablePart(printedBy(given));
+  const reported = failed || showsExitStatus(output) || (hasNoStatus ? undefined : false);
+  const outcome = outcomeOf(command, output, reported);
+  if (outcome === "unfinished" || (outcome === "passed" && !hasNoStatus)) return undefined;
+  const errors = errorsIn(output);
+  // The command may have passed, so only an error that this very command failed with before counts.
+  const onlyCommand = outcome === "passed" ? (describeCommand(command).key ?? -1) : undefined;
+  return errors.length > 0 ? { errors, isProse: false, onlyCommand } : undefined;
+}
+
+async function experienceFindings(asker: Asker): Promise<Finding[]> {
+  const newest = experiencesOf(asker.context, asker.root)
+    .filter(({ text }) => text !== "")
+    .toReversed()
+    .slice(0, MOST_EXPERIENCES);
+  const mask = await maskerFor(
+    asker,
+    newest.map(({ text }) => text),
+  );
+  return newest.map(({ id, text, sessionId, createdAt }) => ({
+    kind: "experience",
+    sessionId,
+    key: `experience ${id}`,
+    heading: `Experience ${id.replace(/\W/g, "")}, saved ${createdAt.slice(0, 10)}:`,
+    lines: [mask(text)],
+  }));
+}
+
+/** Brings the index nearer to the transcripts. At a turn's end, also indexes the words of the session that ended it. */
+function catchUp(db: Database, asker: Asker, event: HookEvent, isLate: () => boolean): void {
+  const { home } = asker.context;
+  const isEnd = event.moment === "turn-end";
+  if (isEnd || isQuickToRefresh(home, db))
+    refreshSummaries(home, db, { check: [], waitMs: 0, clearsMarks: true });
+  catchUpFixes(home, db, recallableIds(db, asker), { waitMs: 0, isLate });
+  if (!isEnd) return;
+  if (outdatedIds(db, "text").includes(event.session)) indexText(home, db, [event.session], undefined, 0);
+  for (const { id } of asker.repository.ledgers()) if (!isLate()) undoneCalls(home, db, id, 0);
+}
+
+/** Looks up a failure or a prompt. Returns nothing if the index is busy, or the deadline has passed. */
+async function lookUp(asker: Asker, event: HookEvent, failure: Problem | undefined): Promise<Finding[]> {
+  const { catalog, env } = asker.context;
+  const isLate = startDeadline(env);
+  if (isLate()) return [];
+  catalog.prepare((db) => catchUp(db, asker, event, () => isLate(event.moment === "turn-end" ? 1 : 0.4)));
+  const question = event.moment === "prompt" ? event.prompt.slice(0, PROMPT_CHARS) : failure;
+  if (!question) return [];
+  const answer = catalog.prepare((db) => findAnswer(db, asker, question, { waitMs: 0, isLate }));
+  return describeAnswer(asker, answer);
+}
+
+function noticeOf(told: Finding[]): string {
+  const experiences = told.filter(({ kind }) => kind === "experience").length;
+  const others = told
+    .filter(({ kind }) => kind !== "experience")
+    .map(({ kind, sessionId }) => `${kind === "fix" ? "a fix from" : "a passage from"} session ${sessionId}`);
+  const all =
+    experiences > 0 ? [...others, `${plural(experiences, "experience")} of this repository`] : others;
+  return `turnlog recalled ${all.join(" and ")}.`;
+}
+
+/** Returns what to tell the agent at an event, if the user has turned recall on and there is something new and sure. */
+export async function recallAt(event: HookEvent, options: StoreOptions): Promise<Recall | undefined> {
+  const failure = event.moment === "after" && event.call ? problemOf(event.call) : undefined;
+  if (event.moment === "after" && !failure) return undefined;
+  const context = new StoreContext(options, ON_DISK);
+  try {
+    if (!(await context.settings()).recall) return undefined;
+    const { home } = context;
+    // At a turn's end, the session's own new fixes are among those to index.
+    const asker = await askerIn(context, undefined, {
+      session: event.moment === "turn-end" ? undefined : event.root,
+    });
+    const before = toldLines(home, event.session);
+    const mayStart = event.moment === "start" || (event.moment === "prompt" && event.mayStart);
+    const isStart = mayStart && !claimOf(before, STARTED) && claim(home, event.session, [STARTED]).length > 0;
+    const findings = [
+      ...(await lookUp(asker, event, failure)),
+      ...(isStart ? await experienceFindings(asker) : []),
+    ];
+    const fitted = fit(findings.filter(({ key }) => !claimOf(before, key)));
+    const claimed = claim(
+      home,
+      event.session,
+      fitted.map(({ key }) => key),
+    );
+    const told = fitted.filter(({ key }) => claimed.includes(key));
+    return told.length > 0 ? { context: frame(told), notice: noticeOf(told) } : undefined;
+  } finally {
+    context.catalog.close();
+  }
+}
+
+/** Indexes the fixes that the store has already, so that the first hooks do not give up on them. */
+export function prepareRecall(options: StoreOptions): void {
+  const context = new StoreContext(options, ON_DISK);
+  try {
+    indexAllFixes(context);
+  } finally {
+    context.catalog.close();
+  }
+}

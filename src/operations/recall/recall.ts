@@ -1,0 +1,94 @@
+/** Recall: what an agent in a repository is told about an error or a task. Wrong recall is worse than none. */
+import { choose } from "../../catalog/choose.js";
+import { findSession } from "../../catalog/find-session.js";
+import { type Indexing, indexFixes } from "../../catalog/fix-index.js";
+import type { StoreContext } from "../../catalog/store-context.js";
+import { MAX_QUERY_BYTES, queryTooLong } from "../../catalog/text/query.js";
+import { refreshText } from "../../catalog/text/text-index.js";
+import { badUsage, checkOptions, type OptionsOf, SESSION, text, UNTIL } from "../../model/options.js";
+import type { Home } from "../../storage/home.js";
+import { type Database, LONG_WAIT_MS } from "../../storage/sqlite.js";
+import { errorsIn, readablePart } from "./errors.js";
+import { describeFix, findFix, type Problem, type ReadFix } from "./fixes.js";
+import { type Finding, fit, type RecalledItem } from "./frame.js";
+import { fixFinder } from "./pairing.js";
+import { describeTurn, findTurn, type ReadTurn } from "./sessions.js";
+import { type Asker, askerIn, recallableIds } from "./sources.js";
+
+export type { RecalledItem };
+
+export const RECALL_OPTIONS = {
+  /** A folder in the repository. By default the store's working folder. */
+  project: text().flag("--project, --workdir PATH", "ask in that project's repository"),
+  session: SESSION.about("the session that asks, which is not recalled to itself"),
+  until: UNTIL.about("use only what was known by a time, by the end of a date, or a time back"),
+};
+export type RecallOptions = OptionsOf<typeof RECALL_OPTIONS>;
+
+export interface Recalled {
+  /** Empty when recall is not sure. Together the items are at most 300 tokens. */
+  items: RecalledItem[];
+}
+
+const UNHURRIED: Indexing = { waitMs: LONG_WAIT_MS, isLate: () => false };
+
+export const catchUpFixes = (home: Home, db: Database, ids: string[], indexing: Indexing): void =>
+  indexFixes(home, db, ids, (recordAt) => fixFinder(home, recordAt), indexing);
+
+/** Indexes the fixes of every session, so that hooks find them ready. */
+export function indexAllFixes({ home, catalog }: StoreContext): void {
+  catalog.read(
+    (db) => catchUpFixes(home, db, choose(db, { projects: undefined, conditions: {} }), UNHURRIED),
+    { writes: true },
+  );
+}
+
+/** A failure's errors, or a text that a person wrote. */
+export type Question = Problem | string;
+export type Answer = { fix?: ReadFix; turn?: ReadTurn };
+
+/** Finds a fix or else, for a text, a session on the same task. `beforeText` runs if the text index is needed. */
+export function findAnswer(
+  db: Database,
+  asker: Asker,
+  question: Question,
+  { waitMs, isLate, beforeText }: Indexing & { beforeText?(): void } = UNHURRIED,
+): Answer {
+  const text = typeof question === "string" ? readablePart(question) : "";
+  const problem = typeof question === "string" ? { errors: errorsIn(text), isProse: true } : question;
+  const { fix, isWithheld } = findFix(db, asker, problem, waitMs);
+  if (fix || isWithheld || text === "") return { fix };
+  beforeText?.();
+  return { turn: findTurn(db, asker, text, isLate) };
+}
+
+/** Masks and quotes an answer. Returns one finding, or none. */
+export async function describeAnswer(asker: Asker, { fix, turn }: Answer = {}): Promise<Finding[]> {
+  if (fix) return [await describeFix(asker, fix)];
+  return turn ? [await describeTurn(asker, turn)] : [];
+}
+
+export async function recall(
+  context: StoreContext,
+  given: string,
+  options: RecallOptions,
+): Promise<Recalled> {
+  checkOptions("recall", RECALL_OPTIONS, options);
+  if (typeof given !== "string" || given.trim() === "")
+    throw badUsage("Recall needs an error or a task, as a text that is not empty.");
+  if (Buffer.byteLength(given) > MAX_QUERY_BYTES) throw queryTooLong();
+  const { home, catalog } = context;
+  const session =
+    options.session === undefined ? undefined : (await findSession(context, options.session)).id;
+  const asker = await askerIn(context, options.project, { session, until: options.until });
+  const answer = catalog.read(
+    (db) => {
+      catchUpFixes(home, db, recallableIds(db, asker), UNHURRIED);
+      const beforeText = () => refreshText(home, db, context.progress("Indexing"));
+      return findAnswer(db, asker, given, { ...UNHURRIED, beforeText });
+    },
+    { writes: true },
+  );
+  const fitted = fit(await describeAnswer(asker, answer));
+  return { items: fitted.map(({ kind, sessionId, text }) => ({ kind, sessionId, text })) };
+}
