@@ -56,7 +56,7 @@ export const frame = (items: Pick<RecalledItem, "text">[]): string =>
   [`<${RECALL_TAG}>`, UNTRUSTED, ...items.map(({ text }) => text), `</${RECALL_TAG}>`].join("\n");
 
 /** Returns the findings that fit in one block, in their order. Only the first may be cut short. */
-export function fit(findings: Finding[]): (Finding & RecalledItem)[] {
+export function fitInBlock(findings: Finding[]): (Finding & RecalledItem)[] {
   let room = MOST_TOKENS - countTokens(frame([]));
   const fitted: (Finding & RecalledItem)[] = [];
   for (const finding of findings) {

@@ -21,7 +21,7 @@ import { ON_DISK } from "../file-storage/storage.js";
 import { describeCommand } from "./actions.js";
 import { errorsIn, outcomeOf, readablePart, showsExitStatus } from "./errors.js";
 import type { Problem } from "./fixes.js";
-import { type Finding, fit, frame } from "./frame.js";
+import { type Finding, fitInBlock, frame } from "./frame.js";
 import { catchUpFixes, describeAnswer, findAnswer, indexAllFixes } from "./recall.js";
 import { type Asker, askerIn, maskerFor, recallableIds } from "./sources.js";
 
@@ -157,7 +157,7 @@ export async function recallAt(event: HookEvent, options: StoreOptions): Promise
       ...(await lookUp(asker, event, failure)),
       ...(isStart ? await experienceFindings(asker) : []),
     ];
-    const fitted = fit(findings.filter(({ key }) => !claimOf(before, key)));
+    const fitted = fitInBlock(findings.filter(({ key }) => !claimOf(before, key)));
     const claimed = claim(
       home,
       event.session,

@@ -10,7 +10,7 @@ import type { Home } from "../../storage/home.js";
 import { type Database, LONG_WAIT_MS } from "../../storage/sqlite.js";
 import { errorsIn, readablePart } from "./errors.js";
 import { describeFix, findFix, type Problem, type ReadFix } from "./fixes.js";
-import { type Finding, fit, type RecalledItem } from "./frame.js";
+import { type Finding, fitInBlock, type RecalledItem } from "./frame.js";
 import { fixFinder } from "./pairing.js";
 import { describeTurn, findTurn, type ReadTurn } from "./sessions.js";
 import { type Asker, askerIn, recallableIds } from "./sources.js";
@@ -89,6 +89,6 @@ export async function recall(
     },
     { writes: true },
   );
-  const fitted = fit(await describeAnswer(asker, answer));
+  const fitted = fitInBlock(await describeAnswer(asker, answer));
   return { items: fitted.map(({ kind, sessionId, text }) => ({ kind, sessionId, text })) };
 }

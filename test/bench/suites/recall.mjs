@@ -7,7 +7,7 @@ import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { openStore } from "../../../dist/lib/index.js";
 import { opensTurn, textOf } from "../../../dist/lib/model/message.js";
-import { fit } from "../../../dist/lib/operations/recall/frame.js";
+import { fitInBlock } from "../../../dist/lib/operations/recall/frame.js";
 import { problemOf } from "../../../dist/lib/operations/recall/hooked.js";
 import { outputOf } from "../../../dist/lib/operations/recall/pairing.js";
 import { describeAnswer, findAnswer } from "../../../dist/lib/operations/recall/recall.js";
@@ -32,7 +32,7 @@ async function askerOf({ context }) {
     conditions.ids = { ids: all.filter((id) => !without.includes(id)) };
     const asker = { ...base, filter: { conditions }, session, until: until && Date.parse(until) };
     const answer = context.catalog.prepare((db) => findAnswer(db, asker, question));
-    return fit(await describeAnswer(asker, answer))[0];
+    return fitInBlock(await describeAnswer(asker, answer))[0];
   };
 }
 
