@@ -14,9 +14,9 @@ const ERROR_CUE =
   /error\b|exception\b|\berr!|\b(?:fatal|panic(?:ked)?|fail(?:s|ed|ure)?|cannot|can't|could not|couldn't|unable to|not found|no such|no module|denied|refused|invalid|unexpected|undefined|unknown|unrecognized|missing|timed out|not set|already in use)\b/i;
 /** Matches a compiler's or a test's `file:line: message`, and captures the file, then the column if there is one. */
 const LOCATED = /^(?:\[[^\]]*\] )?(\S+\.[a-z]\w{0,5})(?::\d+(:\d+)?:|\(\d+(,\d+)\):|:\d+(:\d+) -) /;
-/** Matches lines that may have an error's words but report none: logs, passes, stack frames and echoed commands. */
+/** Matches lines that may have an error's words but report none: logs, passes, stack frames, and echoed code. */
 const NOT_AN_ERROR =
-  /\b(?:INFO|DEBUG|WARN|PASS(?:ED)?)\b|^(?:\[[^\]]*\] )?(?:[Ww]arning\b|npm warn|hint:|=== |ok\b|at |File "|[$>✓✔] |throw |raise |return |if |\d+ *\|)|complete log of this run/;
+  /\b(?:INFO|DEBUG|WARN|PASS(?:ED)?)\b|^(?:\[[^\]]*\] )?(?:[Ww]arning\b|npm warn|hint:|=== |ok\b|at |File "|[$>✓✔] |throw |raise |return |if |\d+ *\|)|complete log of this run|\) \{$/;
 /** Matches output that shows a failure even if the exit status is hidden, as it is by `| tail`. */
 const CERTAIN_FAILURE =
   /^(?:\[[^\]\n]*\] )?(?:(?:--- )?FAIL(?:ED)?\b|Traceback \(|(?:error|fatal|panic)(?:\[\w+\])?: |ERROR\b|(?:\w+\.)*\w*(?:Error|Exception)(?: \[\w+\])?: |npm (?:ERR!|error) |make(?:\[\d+\])?: \*\*\* |\S+\.\w+:\d+:\d+: (?!warning|note))|: (?:command )?not found$|\berror TS\d+:/m;
