@@ -37,7 +37,7 @@ const EMPTY_WORDS = new Set(
 );
 /** In these errors the path is the subject, so its last segment is kept. Elsewhere a path is only a place. */
 const ABOUT_A_PATH =
-  /no such file|enoent|eacces|cannot find|can't resolve|not resolve|not found|does not exist|denied/i;
+  /no such file|enoent|eacces|cannot find|can't resolve|not resolve|not found|does not exist|denied|import/i;
 const PATH = /(?<![^\s'"`(=[<])(?:[a-z]:)?[\w.~@+%-]*(?:[/\\][\w.~@+%-]*)+/gi;
 const FILE_AND_LINE = /(?<![\w.-])[\w.-]+\.[a-z]\w{0,5}(?::\d+|\(\d+,\d+\))/g;
 const TIME =

@@ -31,6 +31,7 @@ const LINES_OF_AN_EDIT = 6;
 const SENTENCE = { errors: 4, words: 40, leastWords: 3 };
 /** Files whose content is never quoted, since masking cannot recognise every value in them. */
 const PRIVATE_FILE = /^\.env|\.(?:env|pem|key|tfvars)$|^\.(?:npmrc|netrc|pypirc|pgpass)$|secret|credential/i;
+const FAILED_TEST = /^(?:\[[^\]]*\] )?--- FAIL: /;
 
 export interface Problem {
   errors: ErrorLine[];
@@ -147,15 +148,17 @@ function differingLines(old: string, text: string, source: string): [removed: st
   ];
 }
 
+/** Returns an edit's replacements. Writing a file replaces nothing with its whole text. */
+const replacementsOf = (edit: FileEdit) =>
+  edit.kind === "write" ? [{ old: "", text: edit.text }] : edit.kind === "replace" ? edit.replacements : [];
+
 /** Keeps the steps that bear on an error. Returns none if that cannot be told. */
 function stepsFor(error: ErrorLine, source: string, steps: Step[]): Step[] {
   const edits = steps.filter((step) => "path" in step);
   const inFile = edits.filter((step) => fileName(step.path) === error.file);
   if (error.isDiagnostic && inFile.length > 0) {
     const changes = (step: FileEdit) =>
-      (step.kind === "replace" ? step.replacements : []).map(({ old, text }) =>
-        differingLines(old, text, ""),
-      );
+      replacementsOf(step).map(({ old, text }) => differingLines(old, text, ""));
     const atSource = inFile.filter(
       (step) =>
         source.length > LEAST_SOURCE_CHARS && changes(step).some(([removed]) => removed.includes(source)),
@@ -174,7 +177,13 @@ function stepsFor(error: ErrorLine, source: string, steps: Step[]): Step[] {
   return isRelated && isQuotable && steps.length <= MOST_STEPS && edits.length <= MOST_EDITS ? steps : [];
 }
 
-function readFix(asker: Asker, session: Summary, fix: Fix, shared: number[]): ReadFix | undefined {
+function readFix(
+  asker: Asker,
+  session: Summary,
+  fix: Fix,
+  shared: number[],
+  { isProse }: Problem,
+): ReadFix | undefined {
   const { home } = asker.context;
   const file = transcriptFile(home, session.id, session.format);
   const recordAt = (offset: number) => ifPresent(() => recordsAt(home, file, [offset]))?.[0];
@@ -195,7 +204,12 @@ function readFix(asker: Asker, session: Summary, fix: Fix, shared: number[]): Re
   if ([shell, ...steps].some((step) => leavesRepository(asker, session, step))) return undefined;
   const output = outputOf(home, result);
   const lines = outputLines(output);
-  for (const error of errorsIn(output).filter(({ key }) => shared.includes(key))) {
+  const errors = errorsIn(output);
+  // Passing tests print errors too. So where a run names the tests that failed, one of the same must have failed now.
+  const failedTests = errors.filter(({ index }) => FAILED_TEST.test(lines[index] ?? ""));
+  if (!isProse && failedTests.length > 0 && !failedTests.some(({ key }) => shared.includes(key)))
+    return undefined;
+  for (const error of errors.filter(({ key }) => shared.includes(key))) {
     const chosen = stepsFor(error, sourceOf(error, lines), steps);
     if (chosen.length > 0) return { session, fix, command: shell.command, output, error, steps: chosen };
   }
@@ -215,7 +229,7 @@ export function findFix(
   const matching = candidates(db, asker, problem);
   for (const { id, fix, shared } of matching.filter(({ stands }) => stands).slice(0, MOST_READ)) {
     const session = checkedSession(db, asker, id);
-    const read = session && readFix(asker, session, fix, shared);
+    const read = session && readFix(asker, session, fix, shared, problem);
     if (read && !wasUndone(db, asker, id, fix, waitMs)) return { fix: read };
   }
   return { isWithheld: matching.length > 0 };
@@ -244,8 +258,7 @@ function linesOf(
     const shown = lines.map((line) => `${sign} ${gist(line, 160)}`);
     return shown.length > most ? [...shown.slice(0, most), `${sign} …`] : shown;
   };
-  const replacements = step.kind === "write" ? [{ old: "", text: step.text }] : step.replacements;
-  const changes = replacements.flatMap(({ old, text }) => {
+  const changes = replacementsOf(step).flatMap(({ old, text }) => {
     const [removed, added] = differingLines(mask(old), mask(text), source);
     return [...signed("-", removed, LINES_OF_AN_EDIT / 3), ...signed("+", added, LINES_OF_AN_EDIT)];
   });
