@@ -155,6 +155,10 @@ export class DatabaseTranscript extends Appender implements OpenTranscript {
   mayHaveMessage(messageId: string): boolean {
     const known = this.#messageIds.get(messageId);
     if (known !== undefined) return known;
+    if (this.#loaded.isWhole)
+      return this.#loaded
+        .forwards()
+        .some((record) => "messageId" in record && record.messageId === messageId);
     const { query, schema } = this.#connection;
     throw new NotLoaded(async () => {
       const rows = await query(sql`
