@@ -28,7 +28,7 @@ function wordAt(rank) {
   return COMMON[rank - 1] ?? `${word}n`;
 }
 
-function writer(random) {
+export function writer(random) {
   const vocabulary = Array.from({ length: 500_000 }, (_, index) => wordAt(index + 1));
   // Most words come from the few thousand that any project uses. The rest make the long tail.
   const word = () => vocabulary[Math.floor((random.next() < 0.85 ? 3000 : 500_000) ** random.next()) - 1];

@@ -9,7 +9,13 @@ import { buildCorpus } from "./corpus.mjs";
 export const BIN = fileURLToPath(new URL("../../bin/turnlog.js", import.meta.url));
 export const LIBRARY = new URL("../../dist/lib/index.js", import.meta.url).href;
 const PI = "@mariozechner/pi-coding-agent";
-export const PEERS = { [PI]: "0.73.1", ccusage: "17.2.1" };
+export const PEERS = {
+  [PI]: "0.73.1",
+  ccusage: "17.2.1",
+  "@langchain/core": "1.5.1",
+  "@langchain/langgraph": "1.7.5",
+  "@langchain/langgraph-checkpoint-postgres": "1.2.0",
+};
 
 const REPORT_MEMORY = `
   if (require("node:worker_threads").isMainThread)

@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { harness } from "./harness.mjs";
 
 const known = readdirSync(new URL("suites", import.meta.url)).map((file) => file.replace(".mjs", ""));
-const chosen = process.argv.length > 2 ? process.argv.slice(2) : known.filter((suite) => suite !== "scale");
+const usual = known.filter((suite) => !["scale", "postgres"].includes(suite));
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : usual;
 if (!chosen.every((suite) => known.includes(suite))) {
   console.error(`The suites are: ${known.join(", ")}`);
   process.exit(2);
