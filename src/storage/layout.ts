@@ -81,6 +81,8 @@ export function layout(root: string) {
     prices: join(root, "prices.json"),
     /** The plan limits that the status line was last given. */
     limits: join(root, "limits.json"),
+    /** How the agents' settings were before hooks were installed. */
+    hooked: join(root, "hooked.json"),
     /** The records of what has been pushed to each backup remote, and pulled from it. */
     remotes: join(root, "remotes"),
     remoteLock: (remote: string) => join(root, "locks", `remote-${remote}`),
@@ -95,7 +97,7 @@ export function layout(root: string) {
 
 /** Glob patterns for the names that `layout` puts directly in the store's folder, except `.gitignore`. */
 export const OWN_NAMES =
-  "sessions changed blobs workspaces store.log* scrubbed.log* index.db* sync.jsonl reported.json prices.json limits.json remotes runtime running callers recalled sockets locks tmp logs".split(
+  "sessions changed blobs workspaces store.log* scrubbed.log* index.db* sync.jsonl reported.json prices.json limits.json hooked.json remotes runtime running callers recalled sockets locks tmp logs".split(
     " ",
   );
 

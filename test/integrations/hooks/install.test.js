@@ -52,7 +52,26 @@ test("with no agent named, installs for those that are here, and says what is le
     "unchanged",
     "unchanged",
   ]);
-  expect(box.json(["--uninstall-hooks"]).agents.map(({ change }) => change)).toEqual(["modified", "deleted"]);
+  expect(box.json(["--uninstall-hooks"]).agents.map(({ change }) => change)).toEqual(["deleted", "deleted"]);
+});
+
+test("uninstalling removes what installing created, and keeps the user's empty lists and later settings", async () => {
+  const box = sandbox();
+  const own = {
+    "../home/.cursor/hooks.json": '{"version":1,"hooks":{"stop":[]}}',
+    "../home/.kimi-code/config.toml": "hooks = []\ntelemetry = false\n",
+  };
+  for (const [path, text] of Object.entries(own)) box.write(path, text);
+  for (const folder of [".claude", ".codex", ".cline", ".pi/agent", ".config/opencode"])
+    mkdirSync(join(box.userHome, folder), { recursive: true });
+  const listing = () => readdirSync(box.userHome, { recursive: true }).sort();
+  const before = listing();
+  for (const agent of [undefined, "gemini", "gemini"]) await installHooks({ agent, env: box.env });
+  box.write(CLAUDE, JSON.stringify({ ...settingsIn(box), model: "opus" }));
+  box.ok(["--uninstall-hooks"]);
+  expect(listing()).toEqual([...before, ".claude/settings.json"].sort());
+  expect(settingsIn(box)).toEqual({ model: "opus" });
+  for (const [path, text] of Object.entries(own)) expect(box.read(path)).toBe(text);
 });
 
 test("with no agent here, says how to name one", () => {
@@ -79,7 +98,7 @@ test.each([
   ]);
   expect(box.read(file)).toContain("--hook");
   await uninstallHooks({ agent, env });
-  expect(existsSync(box.path(file)) ? box.read(file) : "{}\n").toBe("{}\n");
+  expect(existsSync(box.path(file))).toBe(false);
 });
 
 test("Claude Code's hooks match the tools that write, and each agent's time-out is in its own unit", () => {
@@ -116,6 +135,8 @@ test.each([
   ["tabs, trailing commas and no last newline", '{\n\t"a": [1,],\n\t"b": 1e400,\n}'],
   ["one line", '{"model":"opus"}'],
   ["nothing in it", "{}\n"],
+  ["an empty list", '{\n  "hooks": {\n    "Stop": []\n  }\n}\n'],
+  ["no hooks in its hooks", '{\n  "hooks": {}\n}\n'],
 ])("a file with %s keeps all that it had, and comes back byte for byte", (_, text) => {
   const box = sandbox();
   box.write(CLAUDE, text);

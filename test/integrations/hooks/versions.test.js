@@ -51,6 +51,15 @@ test("without a program that answers, the latest session tells the version", () 
   expect(installed(box, options).later).toEqual(LATER.slice(0, 3));
 });
 
+test("the latest session is found by the times in it, since a copy gives its file a new time", () => {
+  const box = sandbox();
+  const session = (version, timestamp) =>
+    box.write(`../home/.claude/projects/p/${version}.jsonl`, jsonl([{ version, timestamp }]));
+  utimesSync(session("2.1.358", "2020-06-01T00:00:00Z"), new Date("2021-01-01"), new Date("2021-01-01"));
+  session("2.0.55", "2020-01-01T00:00:00Z");
+  expect(installed(box, withClaude(box, "exit 1")).later).toEqual(LATER);
+});
+
 test("the doctor notices an upgrade and a downgrade, and installing again mends both", () => {
   const box = sandbox();
   const findings = (options) =>

@@ -19,7 +19,7 @@ import {
   shellCommand,
 } from "./command.js";
 import { type Groups, HookSettings } from "./settings.js";
-import { withTomlHooks } from "./toml-settings.js";
+import { emptyTomlLists, withEmptyTomlList, withTomlHooks } from "./toml-settings.js";
 
 /** Long enough for the first scan of a large tree. On timeout the agent goes on without a checkpoint. */
 const TIMEOUT_SECONDS = 120;
@@ -30,7 +30,9 @@ export interface HookFile {
   /** Returns the file's text with the hooks added. `text` is undefined if the file does not exist. */
   install(path: string, text: string | undefined, launch: HookLaunch): { text: string; todo: string[] };
   /** Returns the file's text without the hooks, or undefined if the whole file is turnlog's to delete. */
-  uninstall(path: string, text: string): string | undefined;
+  uninstall(path: string, text: string, emptyLists?: string[]): string | undefined;
+  /** Names the user's empty lists of hooks, which an install fills. `uninstall` keeps the lists that it is given. */
+  emptyLists?(path: string, text: string): string[];
 }
 
 /** The first words of a file that turnlog wrote, and so may replace or remove. */
@@ -120,11 +122,12 @@ function inSettings(
         : [];
       return { text: settings.text, todo };
     },
-    uninstall(path, text) {
+    emptyLists: (path, text) => open(path, text).emptyLists(),
+    uninstall(path, text, emptyLists) {
       // Do not parse a file that has no turnlog hook, so that invalid JSON in it is not an error.
       if (!new RegExp(`--hook(?: |",\\s*")${agent}`).test(text)) return text;
       const settings = open(path, text);
-      settings.set({});
+      settings.set({}, emptyLists);
       return settings.text;
     },
   };
@@ -162,8 +165,12 @@ function inToml(agent: HookedAgent, { events, writers }: HookContract): HookFile
       }));
       return { text: withTomlHooks(path, text ?? "", hooks, isOurs), todo: [] };
     },
-    uninstall: (path, text) =>
-      text.includes(`--hook ${agent}`) ? withTomlHooks(path, text, [], isOurs) : text,
+    emptyLists: (_, text) => emptyTomlLists(text),
+    uninstall(path, text, emptyLists) {
+      if (!text.includes(`--hook ${agent}`)) return text;
+      const rest = withTomlHooks(path, text, [], isOurs);
+      return emptyLists?.length ? withEmptyTomlList(rest) : rest;
+    },
   };
 }
 

@@ -4,6 +4,7 @@ import {
   accessSync,
   constants,
   existsSync,
+  lstatSync,
   readdirSync,
   readFileSync,
   realpathSync,
@@ -41,6 +42,14 @@ import { writeTarget } from "../../../workspaces/root.js";
 import { type HookLaunch, storeVariables } from "./command.js";
 import { hookFileOf } from "./hook-files.js";
 import { withKnownEvents } from "./known-events.js";
+import {
+  forgetOriginal,
+  hasNoSettings,
+  missingAmong,
+  originalOf,
+  rememberOriginal,
+  removeEmptyFolders,
+} from "./originals.js";
 import { isTransient, keepRuntime, keptRoot, packageRoot, scriptIn } from "./runtime.js";
 import { uneditable, withRecallOn } from "./settings.js";
 import { withoutStatusLine, withStatusLine } from "./statusline.js";
@@ -260,6 +269,14 @@ async function turnRecallOn(options: HookOptions): Promise<void> {
     );
 }
 
+/** Notes what an uninstall must know of an agent's settings. `text` is that of the file about to be edited. */
+function noteOriginal(paths: OwnPaths, { agent, contract, folder }: Chosen, text: string | undefined): void {
+  const path = resolve(folder, contract.install.file);
+  const commandFiles = contract.undoCommand ? [resolve(folder, contract.undoCommand.file)] : [];
+  const empty = hookFileOf(agent, contract).emptyLists?.(path, text ?? "") ?? [];
+  rememberOriginal(paths, path, { missing: missingAmong([path, ...commandFiles]), empty });
+}
+
 /** Adds or updates turnlog's hooks. Everything else in an agent's settings is preserved. */
 export async function installHooks(options: InstallOptions = {}): Promise<HookChanges> {
   checkOptions("installHooks", INSTALL_OPTIONS, options);
@@ -290,8 +307,9 @@ export async function installHooks(options: InstallOptions = {}): Promise<HookCh
       if (options.recall) await turnRecallOn(options);
       if (launch.recall) (await import("../../../operations/recall/hooked.js")).prepareRecall({ env, home });
     }
-    const changes = await editEach(agents, dryRun, true, ({ agent, contract }, path, before) => {
+    const changes = await editEach(agents, dryRun, true, ({ agent, contract, folder }, path, before) => {
       const known = withKnownEvents(agent, contract, env);
+      if (!dryRun) noteOriginal(paths, { agent, contract, folder }, before);
       const hooked = hookFileOf(agent, known.contract).install(path, before, launch);
       const { text, todo } =
         agent === "claude-code" ? withStatusLine(hooked, launch, options.statusLine) : hooked;
@@ -309,18 +327,27 @@ export async function installHooks(options: InstallOptions = {}): Promise<HookCh
 /** Removes turnlog's hooks. Checkpoints and sessions stay. */
 export async function uninstallHooks(options: HookOptions = {}): Promise<HookChanges> {
   checkOptions("uninstallHooks", HOOK_OPTIONS, options);
-  const removeHooks: Edit = ({ agent, contract }, path, text) => ({
-    text:
-      text === undefined
-        ? undefined
-        : hookFileOf(agent, contract).uninstall(
-            path,
-            agent === "claude-code" ? withoutStatusLine(text) : text,
-          ),
-    todo: [],
+  return withTurnlogErrors(async () => {
+    const { env = process.env, dryRun = false, home } = options;
+    const paths = ownPaths(env, home);
+    const changes = await editEach(
+      await chooseAgents(options),
+      dryRun,
+      false,
+      ({ agent, contract }, path, before) => {
+        if (before === undefined) return { text: undefined, todo: [] };
+        const { missing, empty } = originalOf(paths, path);
+        const hooked = agent === "claude-code" ? withoutStatusLine(before) : before;
+        const text = hookFileOf(agent, contract).uninstall(path, hooked, empty);
+        const isOurs =
+          missing.includes(path) && hasNoSettings(text ?? "") && !lstatSync(path).isSymbolicLink();
+        return { text: isOurs ? undefined : text, todo: [] };
+      },
+    );
+    for (const { path } of dryRun ? [] : changes.agents) {
+      removeEmptyFolders(originalOf(paths, path).missing);
+      forgetOriginal(paths, path);
+    }
+    return changes;
   });
-  const { dryRun } = options;
-  return withTurnlogErrors(async () =>
-    editEach(await chooseAgents(options), dryRun ?? false, false, removeHooks),
-  );
 }

@@ -28,15 +28,18 @@ function versionOfProgram(name: string, env: Env): string | undefined {
   return status === 0 ? versionIn(stdout) : undefined;
 }
 
-function versionInTranscript(path: string, field: string): string | undefined {
+/** Returns the last version that a transcript names, with the time of that line if it has one. */
+function versionInTranscript(path: string, field: string): { version: string; time?: number } | undefined {
   try {
     const tail = viewing(path, (view) =>
       view.bytes(Math.max(0, view.size - TAIL_BYTES), Math.min(view.size, TAIL_BYTES)).toString(),
     );
-    return tail
-      .split("\n")
-      .flatMap((line) => versionIn(asString(asObject(tryParse(line))[field])) ?? [])
-      .at(-1);
+    for (const line of tail.split("\n").reverse()) {
+      const entry = asObject(tryParse(line));
+      const version = versionIn(asString(entry[field]));
+      if (version) return { version, time: Date.parse(asString(entry.timestamp) ?? "") || undefined };
+    }
+    return undefined;
   } catch (error) {
     // An unreadable transcript tells no version. A sync reports it.
     if (errno(error) === undefined) throw error;
@@ -52,11 +55,15 @@ function versionOfLatestSession(id: HookedAgent, field: string, env: Env): strin
     path,
     time: statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0,
   }));
-  for (const { path } of dated.sort((a, b) => b.time - a.time)) {
-    const version = versionInTranscript(path, field);
-    if (version !== undefined) return version;
+  let latest: { version: string; time: number } | undefined;
+  // A copied or restored file is newer than its last line, but no file is older, so the search can stop early.
+  for (const file of dated.sort((a, b) => b.time - a.time)) {
+    if (latest && file.time <= latest.time) break;
+    const found = versionInTranscript(file.path, field);
+    const time = found?.time ?? file.time;
+    if (found && (!latest || time > latest.time)) latest = { version: found.version, time };
   }
-  return undefined;
+  return latest?.version;
 }
 
 const findVersion = (id: HookedAgent, { program, transcriptField }: EventVersions, env: Env) =>

@@ -132,6 +132,15 @@ export class HookSettings {
     return findNodeAtLocation(this.#root, path)?.value;
   }
 
+  /** Returns the names of the empty lists of hooks, such as `hooks.Stop`, or `hooks` if it has no list. */
+  emptyLists(): string[] {
+    const hooks = findNodeAtLocation(this.#root, ["hooks"]);
+    const lists = hooks?.children?.map(({ children }) => children?.[1]) ?? [];
+    return [hooks, ...lists].flatMap((node) =>
+      node?.children?.length === 0 ? getNodePath(node).join(".") : [],
+    );
+  }
+
   /** Adds a top-level setting, unless the file already has it. */
   setDefault(key: string, value: unknown): void {
     if (!findNodeAtLocation(this.#root, [key])) this.#change(appendTo(this.#text, this.#root, value, key));
@@ -139,10 +148,10 @@ export class HookSettings {
 
   /**
    * Makes `groups` the only turnlog entries in the file. An existing entry is updated in place, because Codex
-   * remembers by position which hooks the user has trusted.
+   * remembers by position which hooks the user has trusted. The lists named in `kept` stay even if left empty.
    */
-  set(groups: Groups): void {
-    for (let stray = this.#stray(groups); stray; stray = this.#stray(groups)) this.#remove(stray);
+  set(groups: Groups, kept: string[] = []): void {
+    for (let stray = this.#stray(groups); stray; stray = this.#stray(groups)) this.#remove(stray, kept);
     for (const [event, group] of Object.entries(groups)) this.#put(event, group);
   }
 
@@ -180,7 +189,7 @@ export class HookSettings {
   }
 
   /** Removes a handler, and then its group, its event and "hooks", if each is left empty. */
-  #remove(handler: Node): void {
+  #remove(handler: Node, kept: string[]): void {
     const [, event = "", group = 0] = getNodePath(handler);
     this.#change(removeNode(this.#text, handler));
     const groupPath = ["hooks", event, group];
@@ -189,7 +198,7 @@ export class HookSettings {
     for (const path of paths) {
       const outer = findNodeAtLocation(this.#root, path);
       const inner = path === groupPath ? findNodeAtLocation(this.#root, [...path, "hooks"]) : outer;
-      if (!inner || !outer || !isBare(this.#text, inner)) return;
+      if (!inner || !outer || !isBare(this.#text, inner) || kept.includes(path.join("."))) return;
       this.#change(removeNode(this.#text, outer.parent?.type === "property" ? outer.parent : outer));
     }
   }

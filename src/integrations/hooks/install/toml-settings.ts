@@ -37,6 +37,15 @@ function split(settings: TomlTable): { hooks: unknown[]; others: object } {
   return { hooks: [hooks].flat(), others };
 }
 
+export const emptyTomlLists = (text: string): string[] => (EMPTY_LIST.test(text) ? ["hooks"] : []);
+
+/** Puts back the empty list that an install replaced, unless the settings have hooks. */
+export function withEmptyTomlList(text: string): string {
+  const parsed = tryToml(text);
+  if (typeof parsed === "number" || parsed.hooks !== undefined) return text;
+  return `hooks = []${text.includes("\r\n") ? "\r\n" : "\n"}${text}`;
+}
+
 /** Returns `text` with `wanted` as its only hooks for which `isOurs` is true. */
 export function withTomlHooks(
   path: string,
