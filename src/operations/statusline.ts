@@ -78,10 +78,14 @@ function reportsIn(input: JsonObject, now: number): LimitReport[] {
   });
 }
 
+/** An account has one window open at a time, so a second open window is another account's. */
+const isUndatedNews = (report: LimitReport, held: LimitReport): boolean =>
+  isFurtherOn(report, held) || (!isSameWindow(report, held) && (report.resetsAt ?? "") > report.reportedAt);
+
 /**
  * Saves the reports that are news, and returns the newest report of each of their windows. An idle session
  * repeats the figures of its last reply at every refresh, so a report is dated by that reply. If the reply
- * cannot be found, only a higher figure or a later window is news.
+ * cannot be found, only a higher figure, a later window or another account's window is news.
  */
 function keepNewest(paths: Layout, reports: LimitReport[], repliedAt: number | undefined): LimitReport[] {
   const kept = new Map(keptLimits(paths).map((report) => [seriesOf(report), report]));
@@ -93,7 +97,7 @@ function keepNewest(paths: Layout, reports: LimitReport[], repliedAt: number | u
     const report = isDated ? { ...given, reportedAt: new Date(repliedAt).toISOString() } : given;
     const held = kept.get(seriesOf(report));
     const isOrdered = isDated && report.reportedAt !== held?.reportedAt;
-    if (held && !(isOrdered ? report.reportedAt > held.reportedAt : isFurtherOn(report, held)))
+    if (held && !(isOrdered ? report.reportedAt > held.reportedAt : isUndatedNews(report, held)))
       return isSameWindow(report, held) ? held : report;
     kept.set(seriesOf(report), report);
     isChanged = true;

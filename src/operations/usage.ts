@@ -44,7 +44,7 @@ import {
   repriced,
 } from "../sessions/usage/estimate.js";
 import { PriceTable } from "../sessions/usage/price-table.js";
-import { listRates, type RateFinder } from "../sessions/usage/prices.js";
+import { listRates, pricesDate, type RateFinder } from "../sessions/usage/prices.js";
 import {
   breakDown,
   isPeriod,
@@ -85,7 +85,7 @@ export const USAGE_OPTIONS = {
 export type UsageOptions = OptionsOf<typeof USAGE_OPTIONS>;
 
 export interface UsageResult extends UsageBreakdown {
-  /** The date of the list prices behind the estimates. */
+  /** The date of the oldest list prices behind the estimates. */
   pricesAsOf: string;
   /** The models that have requests with no known price. */
   unpricedModels: string[];
@@ -158,7 +158,10 @@ function report(
   });
   return {
     ...breakDown(shares, groupings[0], groupings[1]),
-    pricesAsOf: prices.asOf,
+    pricesAsOf: pricesDate(
+      prices,
+      new Set(summed.flatMap(({ model }) => (model && !ownPriced.has(model) ? model : []))),
+    ),
     unpricedModels: [...unpriced].sort(),
     ownPricedModels: [...ownPriced].sort(),
   };

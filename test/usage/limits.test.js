@@ -203,6 +203,15 @@ test("an idle session's refresh neither replaces a newer report, nor makes an ol
   });
 });
 
+test("of two accounts the last to report is shown, even if its window ends first, unless that has ended", () => {
+  const box = sandbox();
+  const after = (used, resetsAt) => {
+    statusLine(input(used, undefined, resetsAt), { env: box.env });
+    return box.json(["--limits"]).windows[0].usedPercent;
+  };
+  expect([after(99, NOW + 4 * HOUR), after(3, NOW + 2 * HOUR), after(50, NOW - HOUR)]).toEqual([99, 3, 3]);
+});
+
 test("the status line shows what it is given, whatever is missing or broken", () => {
   const box = sandbox();
   const run = (value, env) => box.run(["--statusline"], { input: JSON.stringify(value), env });

@@ -171,9 +171,13 @@ test("every figure follows an update, and goes back when the table is removed or
   expect(await store.updatePrices({ from, dryRun: true })).toMatchObject({ models: 2, changed: true });
   expect(await costs(store)).toEqual(BEFORE);
 
+  const { pricesAsOf: bundledDate } = await store.usage();
   const { pricesAsOf } = await store.updatePrices({ from });
   expect([await costs(store), await costs(store, { session: uuid(1) })]).toEqual([AFTER, AFTER]);
-  expect(box.json(["--usage"])).toMatchObject({ pricesAsOf, total: { estimatedUsd: 2.2 } });
+  expect(box.json(["--usage"])).toMatchObject({ pricesAsOf: bundledDate, total: { estimatedUsd: 2.2 } });
+  const { store: covered } = await asked(MODELS.slice(0, 2));
+  await covered.updatePrices({ from });
+  expect((await covered.usage()).pricesAsOf).toBe(pricesAsOf);
   expect((await store.inspect(uuid(1), { details: true })).usage.estimatedUsd).toBe(2.2);
   expect((await store.doctor()).findings).toEqual([]);
   expect((await store.updatePrices({ from })).changed).toBe(false);

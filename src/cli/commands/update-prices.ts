@@ -8,7 +8,7 @@ export const updatePrices = defineCommand({
   options: UPDATE_PRICES_OPTIONS,
   async run({ operand, options, out, store }) {
     const updated = await (await store()).updatePrices({ ...options, from: operand || undefined });
-    const table = `${grouped(updated.models)} prices as of ${updated.pricesAsOf}`;
+    const table = `${grouped(updated.models)} ${updated.models === 1 ? "price" : "prices"} as of ${updated.pricesAsOf}`;
     const same = updated.changed ? "" : ", the same as at the last update";
     out.result(updated, `${updated.dryRun ? "Would save" : "Saved"} ${table}${same}.`);
   },

@@ -91,6 +91,8 @@ export class PriceTable {
   /** Changes whenever a price may have, so that the index knows when its sums are out of date. */
   readonly stamp: string;
   readonly #saved: Provider[];
+  /** The entries that were found in the store's fetched table, and their listings. */
+  readonly #fetched = new WeakSet<ModelInfo | Listing>();
 
   /** Without `home`, only the prices that came with turnlog are used. */
   constructor(home?: Home) {
@@ -104,20 +106,35 @@ export class PriceTable {
   find(name: string, full: string): Listing | undefined {
     const key = keyOf(name);
     const makers = this.#entry(name) ?? this.#entry(key);
-    if (makers && keyOf(makers.id) === key) return listingOf(makers);
+    if (makers && keyOf(makers.id) === key) return this.#listingOf(makers);
     const host = full.includes("/") ? "openrouter" : "aws";
     const added = (recent.models as Record<string, ModelPrice>)[key];
     if (Object.hasOwn(recent.models, key)) return (_, fast) => (fast ? undefined : added);
     const entry = makers ?? this.#entry(full, host) ?? this.#entry(name, "zai");
-    return entry && listingOf(entry);
+    return entry && this.#listingOf(entry);
+  }
+
+  /** Returns the date of the oldest prices among some listings. A fetched table may lack some models. */
+  dateOf(listings: () => Listing[]): string {
+    const isFetched = (listing: Listing) => this.#fetched.has(listing);
+    return this.asOf === recent.asOf || listings().every(isFetched) ? this.asOf : recent.asOf;
+  }
+
+  #listingOf(entry: ModelInfo): Listing {
+    const listing = listingOf(entry);
+    if (this.#fetched.has(entry)) this.#fetched.add(listing);
+    return listing;
   }
 
   #entry(name: string, providerId?: string): ModelInfo | undefined {
     const { calcPrice, findProvider } = genaiPrices();
     const id = findProvider({ modelId: name, providerId })?.id;
     const provider = this.#saved.find((each) => each.id === id);
-    const match = (text: string) =>
-      ((provider && calcPrice({}, text, { provider })) ?? calcPrice({}, text, { providerId }))?.model;
+    const match = (text: string) => {
+      const fetched = provider && calcPrice({}, text, { provider })?.model;
+      if (fetched) this.#fetched.add(fetched);
+      return fetched ?? calcPrice({}, text, { providerId })?.model;
+    };
     const found = match(name);
     if (!found || !isOtherModel(keyOf(name), keyOf(found.id))) return found;
     // An entry that does not also match a longer name lists this very name, and so is right.

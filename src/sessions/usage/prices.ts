@@ -59,6 +59,14 @@ function listingFor(table: PriceTable, model: string, fast: boolean): Listing | 
   return findListing(table, name) ?? findFastListing(table, name.replace(/-fast$/, ""));
 }
 
+/** Returns the date of the oldest list prices that these models are estimated at. */
+export const pricesDate = (table: PriceTable, models: Set<string>): string =>
+  table.dateOf(() =>
+    [...models]
+      .filter((model) => model.length <= MAX_NAME_CHARS)
+      .flatMap((model) => listingFor(table, model.trim().toLowerCase(), false) ?? []),
+  );
+
 /** Picks the rates for a prompt's size. The package's own arithmetic is too slow for a whole store. */
 function ratesOf(prices: ModelPrice, prompt: number): Rates | undefined {
   const rate = (name: string) => {
