@@ -1,5 +1,4 @@
 import type { PROJECT_OPTIONS } from "../catalog/filter.js";
-import { findSession } from "../catalog/find-session.js";
 import type { Erased } from "../catalog/session-storage.js";
 import type { StoreParts } from "../catalog/store-context.js";
 import { needsDisk, StoreContext } from "../catalog/store-context.js";
@@ -466,9 +465,7 @@ export class Store {
   handoff(session: string, options: Record<string, never> = {}): Promise<string> {
     return this.#run(async () => {
       checkOptions("handoff", {}, options);
-      const { portableHandoff, wholeHistory } = await import("../context/handoff.js");
-      const summary = await findSession(this.context, session);
-      return portableHandoff(this.context, summary, await wholeHistory(this.context, summary));
+      return (await import("../operations/resume/handoff.js")).handoff(this.context, session);
     });
   }
 

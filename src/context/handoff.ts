@@ -2,10 +2,15 @@
 
 import { existsSync } from "node:fs";
 import { relative, resolve, sep } from "node:path";
+import type { AgentWrite } from "../files/git/own-changes.js";
 import { TurnlogError } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
+import { turnNumber } from "../model/turns.js";
 import type { Blobs } from "../sessions/record-source.js";
 import { storedSource } from "../sessions/record-source.js";
+import { findTranscript } from "../sessions/transcript.js";
+import { turnsBackwards } from "../sessions/turns.js";
+import type { Home } from "../storage/home.js";
 import type { Environment } from "../workspaces/environment.js";
 import { experiencesOf } from "../workspaces/experiences.js";
 import { isWithin, realPath } from "../workspaces/root.js";
@@ -29,6 +34,25 @@ const fileNamer = (root: string, workdir: string, recorded: ReadonlySet<string>)
   );
   return inside === undefined ? path : relative(root, inside).replaceAll(sep, "/");
 };
+
+/** Returns a test of whether a record is in a turn of session `id` whose `writes` were all undone. */
+async function undoneTurnTest(
+  home: Home,
+  id: string,
+  writes: AgentWrite[],
+): Promise<(seq: number) => boolean> {
+  const numberOf = ({ checkpoint: { sessions, turn } }: AgentWrite) =>
+    sessions[0] === id ? turnNumber(turn) : null;
+  // An undo cannot restore a file whose earlier content was not saved.
+  const isBack = ({ undone, change }: AgentWrite) => undone && change.before.kind !== "unknown";
+  const numbers = new Set(writes.filter(isBack).map(numberOf));
+  for (const write of writes) if (!isBack(write)) numbers.delete(numberOf(write));
+  if (numbers.size === 0 || !findTranscript(home, id)) return () => false;
+  const { storedOwner } = await import("../files/owner.js");
+  const { backwards, state } = storedOwner(home, id);
+  const turns = [...turnsBackwards(backwards(), state.turns)];
+  return (seq) => numbers.has(turns.find((turn) => turn.seq <= seq)?.number ?? 0);
+}
 
 /** Returns the project's saved lessons, and the files changed in the session's recent checkpoints. */
 export async function projectFacts(
@@ -62,7 +86,8 @@ export async function projectFacts(
     .filter(({ change, undone }) => undone && !changed.has(change.path) && !older.has(change.path))
     .map(({ change }) => change.path);
   const nameOf = fileNamer(root, workdir, new Set([...older, ...writes.map(({ change }) => change.path)]));
-  return { experiences, files: [...changed], undone, nameOf };
+  const isUndone = await undoneTurnTest(environment.home, id, writes);
+  return { experiences, files: [...changed], undone, isUndone, nameOf };
 }
 
 export interface WholeHistory {

@@ -118,8 +118,11 @@ export type RecordBody =
    * Changes session properties. Two kinds of update apply only to this store, and other machines ignore them:
    * - With `standsFor`: a pulled session had that name, which was taken here, so this store calls it `name`.
    * - With `local`: the session was archived by a prune, or because another machine deleted it.
+   *
+   * `sides` notes a merge of two copies that an agent had both continued. It has the `seq` of each copy's last
+   * message, since only one of them can end the conversation.
    */
-  | ({ type: "update"; standsFor?: string; local?: true } & Facts & Lineage)
+  | ({ type: "update"; standsFor?: string; local?: true; sides?: number[] } & Facts & Lineage)
   /** A writing process finished. If no status follows its messages, it is still running or has crashed. */
   | { type: "status"; status: EndStatus; exitCode?: number }
   /** Token usage that was reported separately from any message. */

@@ -41,6 +41,8 @@ export interface Quote {
   id?: string;
   /** The start of the reply that ended the prompt's turn. */
   answer?: string;
+  /** Set if all the file changes of the prompt's turn were undone. */
+  undone?: true;
 }
 
 /** A bounded summary of the messages that have left the window. Each list keeps only its newest items. */

@@ -139,3 +139,19 @@ test.each([
     expect(box.read("a")).toBe("old\n");
   },
 );
+
+test("a handoff does not quote the answer of a turn that was undone, until it is redone", async () => {
+  const box = await project();
+  const session = await box.store.session("work");
+  for (const name of ["a", "b", "c"]) {
+    await session.append({ role: "user", content: `Write ${name}` });
+    await box.workspace.capture(() => box.write(name, name), { session: session.id });
+    await session.append({ role: "assistant", content: `Wrote ${name}` });
+  }
+  const answers = async () => (await box.store.handoff("work")).match(/Wrote \w/g);
+  await box.workspace.undo({ session: session.id, turns: { from: 1, to: 2 } });
+  expect(await answers()).toEqual(["Wrote c"]);
+  expect(await box.store.handoff("work")).toMatch(/were undone\n\n- Write b\n/);
+  await box.workspace.redo();
+  expect(await answers()).toEqual(["Wrote a", "Wrote b", "Wrote c"]);
+});

@@ -1,8 +1,8 @@
 // Resuming a session of which the agent has an older copy than the store.
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { describe, expect, test } from "vitest";
-import { sandbox } from "../support/sandbox.js";
+import { jsonl, sandbox } from "../support/sandbox.js";
 
 const TURNS = ["first", "second", "third"].flatMap((word) => [
   { role: "user", content: `${word} question` },
@@ -108,6 +108,32 @@ describe("with two machines", () => {
     expect(linesOf(readFileSync(file, "utf8"))).toEqual([...linesOf(local), ...linesOf(whole).slice(-2)]);
   });
 
+  test.each([
+    ["earlier", -1000],
+    ["later", 1000],
+  ])("a handoff and another agent get both sides, if the side here is the %s", async (_, shift) => {
+    const { desktop, remote, file, id, whole } = await machines();
+    const lines = linesOf(whole);
+    const [{ uuid: asked }, { uuid: answered }] = lines.slice(-2);
+    for (const line of lines.slice(-2))
+      line.timestamp = new Date(Date.parse(line.timestamp) + shift).toISOString();
+    writeFileSync(
+      file,
+      jsonl(lines).replaceAll(asked, "local-1").replaceAll(answered, "local-2").replaceAll("third", "local"),
+    );
+    desktop.ok(["--sync"]);
+    expect(desktop.run(["--handoff", id]).stderr).toBe("");
+    expect(desktop.ok(["--pull", remote])).toContain(`diverged ${id}`);
+    const [followed, other] = shift > 0 ? ["local", "third"] : ["third", "local"];
+    const { stdout, stderr } = desktop.run(["--handoff", id]);
+    expect(stderr).toMatch(/two machines.*other side's 2 messages/);
+    expect(stdout).toMatch(
+      new RegExp(`${followed} answer.*# The other side.*${other} question.*${other} answer`, "s"),
+    );
+    const { path } = desktop.json(["--resume", id, "--in", "pi", "--workdir", "."]);
+    expect(readFileSync(path, "utf8")).toMatch(new RegExp(`${other} answer.*${followed} answer`, "s"));
+  });
+
   test("a fork that a pull made is named", async () => {
     const { desktop, laptop, remote, id } = await machines();
     desktop.ok(["--pull", remote]);
@@ -120,9 +146,18 @@ describe("with two machines", () => {
   });
 });
 
-test("a session that was carried over to another agent says where", async () => {
+test("a session that was carried over to another agent says where, once it has gone on there", async () => {
   const { box, store, id } = await inAgent("claude-code");
-  const { sessionId } = await store.resume(id, { in: "pi" });
+  const { sessionId, path } = await store.resume(id, { in: "pi" });
+  await store.sync();
+  expect(box.run(["--resume", id]).stderr).not.toContain("continued in pi");
+  const last = linesOf(readFileSync(path, "utf8")).at(-1);
+  const message = { role: "user", content: "more" };
+  appendFileSync(
+    path,
+    jsonl([{ type: "message", id: "new", parentId: last.id, timestamp: last.timestamp, message }]),
+  );
+  await store.sync();
   expect(box.run(["--resume", id]).stderr).toContain(`continued in pi, as session ${sessionId}`);
 });
 

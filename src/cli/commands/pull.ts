@@ -23,6 +23,9 @@ export const pull = defineCommand({
     const unmatched = pulled.matched === 0 ? `No session in ${remote} matches the filter.` : nothing;
     const lines = [
       what ? `${dryRun ? "Would pull" : "Pulled"} ${what} from ${remote}.` : unmatched,
+      ...pulled.diverged.map(
+        (id) => `  diverged ${id}: it went on here and on another machine. Its log has both sides`,
+      ),
       ...forked.map((id) => `  forked   ${id}: the other side of a session that went on in two places`),
       ...deleted.map((id) => `  archived ${id}: another machine deleted it`),
       ...spared.map((id) => `  kept     ${id}: deleted on another machine, but it has more here`),

@@ -56,6 +56,24 @@ export function digestText(recap: Recap, from: number, room: number): string {
   ].join("\n\n");
 }
 
+const exchange = (prompt: Quote, session?: string) =>
+  `- Asked: ${quoted(prompt, undefined, session)}${prompt.answer ? `\n  Answered: ${prompt.answer}` : ""}`;
+
+/** Renders the recap of the side of a session that its conversation does not follow. */
+export function otherSideText(recap: Recap, room: number, session: string): string {
+  const prompts = [...(recap.first ? [recap.first] : []), ...recap.prompts];
+  const exchanges = prompts.map((prompt) =>
+    exchange({ ...prompt, text: clip(prompt.text, room / 10) }, session),
+  );
+  return [
+    "# The other side",
+    `This session was continued on two machines at once. The following comes from the ${plural(recap.messages, "message")} of the other side, and its changes may not be in this checkout. \`turnlog --session-log ${session}\` prints both sides.`,
+    ...section("Requests", within(exchanges, room / 4, unquoted(recap))),
+    ...section("Files changed", listed(recap.files, room / 6)),
+    ...section("Commands", listed(recap.commands, room / 10)),
+  ].join("\n\n");
+}
+
 export interface HandoffExtras {
   /** Messages that are cut before the model has seen their tool results. */
   unseen?: readonly WindowEntry[];
@@ -69,12 +87,14 @@ export function handoffText(recap: Recap, from: number, room: number, extras: Ha
   const { first, open } = recap;
   const isOpen = ({ text, id, answer }: Quote) =>
     answer === undefined && open.some((whole) => (id ? whole.startsWith(text.slice(0, -1)) : whole === text));
-  const done = recap.prompts
-    .filter((prompt) => !isOpen(prompt))
-    .map(
-      (prompt) =>
-        `- Asked: ${quoted(prompt, undefined, extras.session)}${prompt.answer ? `\n  Answered: ${prompt.answer}` : ""}`,
-    );
+  const past = recap.prompts.filter((prompt) => !isOpen(prompt));
+  const done = past.filter(({ undone }) => !undone).map((prompt) => exchange(prompt, extras.session));
+  const undone = past
+    .filter(({ undone }) => undone)
+    .map((prompt) => quoted(prompt, undefined, extras.session));
+  const firstOutcome = first?.undone
+    ? "The file changes of that turn were undone."
+    : first?.answer && `Answered: ${first.answer}`;
   const results = (extras.unseen ?? []).flatMap((entry) =>
     partsOf(entry, "tool_result").map((result) => ({ result, id: resultId(entry.stored, result) })),
   );
@@ -85,9 +105,10 @@ export function handoffText(recap: Recap, from: number, room: number, extras: Ha
     first && (isOpen(first) ? "The open request, below." : quoted(first, room / 2, extras.session));
   return [
     `# Handoff\n\nThis stands in for ${plural(recap.messages, "earlier message")}. ${extras.session ? fetchingFrom(extras.session) : fetching(from)}`,
-    ...section("Goal", [goal, first?.answer && `Answered: ${first.answer}`], "\n\n"),
+    ...section("Goal", [goal, firstOutcome], "\n\n"),
     ...section("Summary", [recap.prose]),
     ...section("Done", within(done, room / 4, unquoted(recap))),
+    ...section("Requests whose file changes were undone", listed(undone, room / 8)),
     ...section("Files changed", listed(recap.files, room / 6)),
     ...section("Commands", listed(recap.commands, room / 10)),
     ...section("Errors", listed(recap.errors, room / 8)),

@@ -118,16 +118,22 @@ export interface ProjectFacts {
   files?: string[];
   /** The files whose every change by the session was undone. */
   undone?: string[];
+  /** Whether all the file changes were undone of the turn that has record `seq`. */
+  isUndone?(seq: number): boolean;
   /** Returns the one name of a file that may be spelled in several ways. `files` and `undone` use it. */
   nameOf?(path: string): string;
   experiences?: string[];
 }
 
 export function withProjectFacts(recap: Recap, facts: ProjectFacts): Recap {
-  const { files = [], undone = [], nameOf = (path) => path, experiences } = facts;
+  const { files = [], undone = [], nameOf = (path) => path, experiences, isUndone } = facts;
+  const marked = ({ undone: _, ...quote }: Quote): Quote =>
+    isUndone?.(quote.seq) ? { ...quote, undone: true } : quote;
   const written = recap.files.map(nameOf).filter((name) => !undone.includes(name));
   return {
     ...recap,
+    ...(isUndone && recap.first && { first: marked(recap.first) }),
+    prompts: isUndone ? recap.prompts.map(marked) : recap.prompts,
     files: newest([...written, ...files], KEPT.files),
     experiences: experiences ? newest(experiences, KEPT.experiences) : recap.experiences,
   };

@@ -51,6 +51,8 @@ export interface PullOutcome {
   mark?: SessionMark;
   /** Whether lost records were restored into gaps in the transcript. */
   mended?: boolean;
+  /** Whether the session now has two sides, as an agent continued it both here and on the other machine. */
+  hasTwoSides?: boolean;
 }
 
 export interface PulledCopy {
@@ -208,11 +210,11 @@ export class SessionPuller {
       theirs,
       id === session.id ? "all" : "conversation",
     );
-    const { divergence } = merge;
+    const { divergence, hasTwoSides } = merge;
     const ours = [...noteRecords(home, home.paths.notes(id))];
     const notes = mergeNotes(ours, divergence ? [] : session.notes, merge.placeOf);
     const change = mended || merge.changes || notes.records.length > 0 ? "updated" : undefined;
-    if (this.#dryRun) return { id, change, divergence };
+    if (this.#dryRun) return { id, change, divergence, hasTwoSides };
 
     if (mended || (merge.changes && !divergence)) await this.#storeBlobs(session);
     if (merge.changes) {
@@ -230,6 +232,7 @@ export class SessionPuller {
       id,
       change,
       divergence,
+      hasTwoSides,
       mended,
       mark: this.#mark(id),
       signature: isHeld ? this.#signature(id) : undefined,

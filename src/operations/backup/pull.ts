@@ -44,6 +44,8 @@ export interface Pulled {
   /** The ids of the sessions that are new in this store. */
   created: string[];
   updated: string[];
+  /** The updated sessions that an agent continued both here and on another machine. Each keeps both sides. */
+  diverged: string[];
   /** New forks. Each is the other machine's side of a session that was continued on two machines. */
   forked: string[];
   /** The sessions that another machine deleted. They are archived here, and not deleted. */
@@ -104,6 +106,7 @@ class Pull {
       remote: remote.url,
       created: [],
       updated: [],
+      diverged: [],
       forked: [],
       deleted: [],
       spared: [],
@@ -276,12 +279,13 @@ class Pull {
           const isChosen = this.#selection.confirms(() => summaryOf(session));
           if (each.isLatest && !isChosen) candidates.delete(each.id);
           if (each.isLatest ? !isChosen : !candidates.has(each.id)) return;
-          const { id, change, signature, mark, mended } = await puller.pull({
+          const { id, change, signature, mark, mended, hasTwoSides } = await puller.pull({
             session,
             machine: history.machine === state.machine ? undefined : history.name,
             outlives: each.about.outlives ?? [],
           });
           if (change && !changes.has(id)) changes.set(id, change);
+          if (hasTwoSides && !this.result.diverged.includes(id)) this.result.diverged.push(id);
           if (mended) this.#reindex([id]);
           if (mark) state.marks[id] = mark;
           if (!whole) return;

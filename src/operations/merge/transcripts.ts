@@ -11,6 +11,8 @@ import { type Item, isLocalUpdate, type Outline, START } from "./outline.js";
 export interface Merge {
   /** Their first divergent record. Set if both copies were continued, so that they cannot be merged. */
   divergence: Item | undefined;
+  /** Whether an agent continued both copies, so that the merged transcript has two sides. */
+  hasTwoSides?: boolean;
   /** Whether there is anything to append. */
   changes: boolean;
   /** Whether ours has something that theirs lacks. */
@@ -221,8 +223,11 @@ function planTail(ours: Outline, theirs: Outline, comparison: Comparison, places
 
   // If the agent continued both copies, the conversation goes on from whichever last message is later.
   const last = ({ items, tip }: Outline) => items.find(({ seq }) => seq === tip)?.time ?? "";
-  const oursIsLater = comparison.extra.some(({ seq }) => seq === ours.tip) && last(ours) > last(theirs);
+  const oursContinued = comparison.extra.some(({ seq }) => seq === ours.tip);
+  const oursIsLater = oursContinued && last(ours) > last(theirs);
   if (addedMessage && tip !== 0) goTo(oursIsLater ? ours.tip : places.atOrBefore(theirs.tip), time);
+  if (ours.imported && addedMessage && oursContinued && [...missing].some(({ seq }) => seq === theirs.tip))
+    add({ draft: { type: "update", sides: [ours.tip, places.atOrBefore(theirs.tip)] }, time });
   // An older importer (`reader`) may have made these records. Note its version, so a sync corrects them.
   const { reader = 0 } = theirs.state;
   if (missing.size > 0 && (reread || reader < (ours.state.reader ?? 0)))
@@ -258,6 +263,7 @@ export function mergeTranscripts(
   for (const draft of facts) additions.push({ draft, time: draft.time ?? theirs.state.createdAt ?? "" });
   return {
     divergence,
+    hasTwoSides: additions.some((each) => "draft" in each && "sides" in each.draft),
     changes: additions.length > 0,
     ahead: extra.length > 0 || ours.facts.laterThan(theirs.facts).length > 0,
     name: facts.flatMap((draft) => (draft.type === "update" && draft.name) || [])[0],

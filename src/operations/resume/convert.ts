@@ -5,6 +5,7 @@ import { agentById } from "../../agents/registry.js";
 import type { SessionToWrite } from "../../agents/writer.js";
 import type { WindowEntry } from "../../context/entry.js";
 import { portableHandoff, wholeHistory } from "../../context/handoff.js";
+import { summarizeOtherSide } from "../../context/other-side.js";
 import { project } from "../../context/project.js";
 import { isCommon, joined } from "../../context/renderers/parts.js";
 import type { Renderer } from "../../context/repairs/target.js";
@@ -81,10 +82,10 @@ function portableMessages(entries: WindowEntry[], opening: string, blobs: Blobs)
  * Builds the note that says where the conversation came from. The `<turnlog_origin>` tag marks the note as
  * injected text, so that it does not become the session's title.
  */
-function opening({ id, source }: Summary, handoff: string | undefined): string {
+function opening({ id, source }: Summary, summaries: (string | undefined)[]): string {
   const origin = agentById(source)?.name ?? "another agent";
   const note = `This conversation began in ${origin}, and was carried over from turnlog's session ${id}. Its earlier tool calls were to that agent's tools: go on with your own. Files may have changed since.`;
-  return ["<turnlog_origin>", note, handoff, "</turnlog_origin>"].filter(Boolean).join("\n\n");
+  return ["<turnlog_origin>", note, ...summaries, "</turnlog_origin>"].filter(Boolean).join("\n\n");
 }
 
 export async function planConversion(
@@ -101,7 +102,11 @@ export async function planConversion(
     start > 0
       ? await portableHandoff(context, session, history, entries[start]?.seq)
       : pins.map(({ text }) => text).join("\n\n");
-  const messages = portableMessages(entries.slice(start), opening(session, handoff), history.blobs);
+  const messages = portableMessages(
+    entries.slice(start),
+    opening(session, [handoff, summarizeOtherSide(context.home, session)]),
+    history.blobs,
+  );
   // Backdate the session: its messages are timed a millisecond apart, and none may be in the future.
   const createdAt = new Date(host.now.getTime() - 4 * messages.length - 1000);
   const id = writer.newId?.(createdAt) ?? randomUUID();

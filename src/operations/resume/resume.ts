@@ -6,7 +6,6 @@ import { agentById, RESUMABLE_AGENTS } from "../../agents/registry.js";
 import { agentsCommand } from "../../agents/resume-command.js";
 import { findSession } from "../../catalog/find-session.js";
 import type { StoreContext } from "../../catalog/store-context.js";
-import { derivedSessions } from "../../catalog/summaries.js";
 import { unrewoundRecords } from "../../context/history.js";
 import { TurnlogError } from "../../model/errors.js";
 import { importedId } from "../../model/ids.js";
@@ -21,11 +20,11 @@ import { gitFolders, isLinkedWorktree } from "../../workspaces/git.js";
 import { spawnable } from "../../workspaces/programs.js";
 import { Repository } from "../../workspaces/repository.js";
 import { realPath, worktreeAround } from "../../workspaces/root.js";
-import { Branches } from "../backup/branches.js";
 import { ImportRun } from "../import/import-run.js";
 import type { ForeignSource } from "../import/source.js";
 import { catchUp, cursorAtStart, type Destination } from "./catch-up.js";
 import { planConversion } from "./convert.js";
+import { warnOfContinuations } from "./handoff.js";
 import { notInstalled, withHost } from "./host.js";
 import { asWritten, findSources, placeTaken, restore, restoreSubagents } from "./restore.js";
 
@@ -144,21 +143,6 @@ function checkIsNoSubagent(
     : "Its parent is not here, so it can only be carried over to another agent.";
   const message = `Session ${id} is a subagent, which only its parent resumes. ${wayOut}`;
   throw new TurnlogError("bad_usage", message);
-}
-
-/** Warns of later work in other sessions: another machine's side of this one, or a move to another agent. */
-function warnOfContinuations(context: StoreContext, { id }: Summary): void {
-  const branches = new Branches(context).of(id);
-  for (const fork of context.catalog.read(derivedSessions)) {
-    const isBranch = branches.includes(fork.id);
-    if (fork.forkedFrom?.id !== id || fork.archived || (!isBranch && fork.sourceId === null)) continue;
-    const agent = agentById(fork.source)?.name ?? fork.source;
-    const where = isBranch ? `on ${fork.machine ?? "another machine"}` : `in ${agent}`;
-    context.home.warn({
-      code: "skipped",
-      message: `Session ${id} was also continued ${where}, as session ${fork.id}. That session's messages are not part of this one.`,
-    });
-  }
 }
 
 /** Resumes a session that the agent still has, after giving the agent any messages that it lacks. */
