@@ -3,6 +3,7 @@ import { align } from "./undo/align.js";
 
 export const isBinary = (bytes: Buffer): boolean => bytes.includes(0);
 export const toLines = (bytes: Buffer): string[] => bytes.toString("latin1").match(/[^\n]*\n|[^\n]+/g) ?? [];
+export const hasWords = (line: string): boolean => /[\w\x80-\xff]/.test(line);
 export const fromLines = (lines: string[]): Buffer => Buffer.from(lines.join(""), "latin1");
 
 /** Returns the ending that all of a text's lines have, if there is one. */

@@ -4,6 +4,7 @@ import { joinChanges } from "../attribution.js";
 import { settleCaptures, settleForUndo } from "../capture.js";
 import { type CheckpointInfo, describeCheckpoint, describeFiles, type FileInfo } from "../describe.js";
 import { type Action, type Checkpoint, isCaptured, type Operation, type PartialTarget } from "../entries.js";
+import { type FileStatus, statusesOf } from "../file-status.js";
 import type { EarlierSession } from "../find-sessions.js";
 import { type CheckpointSource, historyOf } from "../foreign.js";
 import { asUndoSees, type CheckpointHistory, type TargetChange } from "../history.js";
@@ -31,8 +32,8 @@ export interface Reversal {
   id: number | null;
   /** The checkpoints being reversed. */
   targets: CheckpointInfo[];
-  /** The changed files. `merged` is true if later edits to the file were kept. */
-  files: (FileInfo & { merged: boolean })[];
+  /** The changed files. `merged` is true if later edits were kept. A status is given along with `patch`. */
+  files: (FileInfo & FileStatus & { merged: boolean })[];
   folders: FileInfo[];
   conflicts: Conflict[];
   /** The conflicts skipped because of `skipConflicts`. Their changes stay in effect. */
@@ -219,6 +220,7 @@ export function undoCheckpoints(
     const previews = outcome === "dry-run" || outcome === "unconfirmed";
     const patch =
       previews && !options.stat ? patchOf(plan.changes, ledger.blobs, options.findSecrets).toString() : null;
+    const statuses = patch === null ? undefined : statusesOf(plan.changes, ledger.blobs);
     const { files, folders } = describeFiles(plan.changes, options.stat ? lineCounter(ledger) : undefined);
 
     // A refusal commits nothing, so the capture of a tool that is still running stays open.
@@ -233,7 +235,11 @@ export function undoCheckpoints(
       outcome,
       id,
       targets: targets.map((target) => describeCheckpoint(ledger, target, history)),
-      files: files.map((file) => ({ ...file, merged: plan.merged.has(file.path) })),
+      files: files.map((file) => ({
+        ...file,
+        ...statuses?.get(file.path),
+        merged: plan.merged.has(file.path),
+      })),
       folders,
       conflicts: nothingClean ? chosen.skippedConflicts : chosen.conflicts,
       skippedConflicts: nothingClean ? [] : chosen.skippedConflicts,

@@ -7,7 +7,7 @@
  */
 import { findExactly } from "../../catalog/resolve.js";
 import type { StoreContext } from "../../catalog/store-context.js";
-import { checkOptions, MASK_ONLY, type OptionsOf } from "../../model/options.js";
+import { boolean, checkOptions, MASK_ONLY, type OptionsOf } from "../../model/options.js";
 import { mayHoldSecret } from "../../secrets/hints.js";
 import { maskTitle } from "../../secrets/mask.js";
 import { addRequest, noPricedSums, ownRates } from "../../sessions/usage/estimate.js";
@@ -15,15 +15,21 @@ import { PriceTable } from "../../sessions/usage/price-table.js";
 import { listRates } from "../../sessions/usage/prices.js";
 import { totals, type UsageTotals } from "../../sessions/usage/report.js";
 import { countOnce } from "../../sessions/usage/tally.js";
-import { lenientFinder } from "../../workspaces/environment.js";
+import { finderIfMasking, lenientFinder } from "../../workspaces/environment.js";
 import { Repository } from "../../workspaces/repository.js";
 import type { LineAuthor } from "../review/authorship.js";
+import type { ChangedFile } from "../review/changed-files.js";
 import { authorInNote, type Note, type NotedAuthor, readNotes } from "./ai-notes.js";
+import { commitFiles } from "./commit-files.js";
 import { listCommits } from "./git-history.js";
 import { type PaidTurn, readTurns, type SessionTurns } from "./session-turns.js";
 import { type TracedCommit, traceCommits } from "./trace.js";
 
-export const COMMITS_OPTIONS = MASK_ONLY;
+export const COMMITS_OPTIONS = {
+  /** Also return each commit's `files`. */
+  details: boolean(),
+  ...MASK_ONLY,
+};
 export type CommitsOptions = OptionsOf<typeof COMMITS_OPTIONS>;
 
 /** One session's part in a commit. A subagent's lines count for the session that started it. */
@@ -59,6 +65,8 @@ export interface Commit extends Contribution {
   time: string;
   /** The session with the most lines is first. */
   sessions: CommitSession[];
+  /** With `details`: the files that differ from the first parent's. A renamed file is one entry. */
+  files?: ChangedFile[];
 }
 
 export interface Commits {
@@ -182,6 +190,7 @@ export async function commits(
     return totals(sums);
   };
 
+  const find = options.details ? await finderIfMasking(context, options, root) : undefined;
   const everyTurn = new Set<PaidTurn>();
   const described = traced.map((commit): Commit => {
     const counts = countLines(commit, notes?.get(commit.sha));
@@ -195,6 +204,7 @@ export async function commits(
       agentAdded: sum([...counts.values()]),
       sessions,
       usage: usageOf(paid),
+      ...(options.details && { files: commitFiles(home, repository.top, commit, find) }),
     };
   });
   if (options.mask ?? context.options.mask) await maskCommits(context, root, described);

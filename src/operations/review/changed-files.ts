@@ -6,6 +6,7 @@ import { patchOf, quoted } from "../../files/patch.js";
 import type { SecretFinder } from "../../model/text.js";
 import { lineMasker } from "../../secrets/masker.js";
 import type { BlobBatch } from "../../storage/blobs.js";
+import type { FileDetails } from "./file-details.js";
 import type { NetChange } from "./net.js";
 import type { EditedPassage, PartlyKnown } from "./replay-edits.js";
 
@@ -22,6 +23,8 @@ export interface ChangedFile {
   overlaps?: true;
   /** The file's patch, with bytes that are not UTF-8 replaced. Empty with the `stat` option. */
   patch: string;
+  /** Present if the `details` option is set. */
+  details?: FileDetails;
 }
 
 /** A changed file whose `patch` is Latin-1 text, with one character for each byte. */
@@ -66,7 +69,8 @@ export function partialPatch({ path, change, passages }: PartlyKnown, find?: Sec
   return { path, change, exact: false, patch: `diff --git ${a} ${b}\n${names}${hunks}` };
 }
 
-function counted(patch: string): Pick<ChangedFile, "added" | "removed" | "binary"> {
+/** Counts the lines that one file's patch adds and removes. */
+export function counted(patch: string): Pick<ChangedFile, "added" | "removed" | "binary"> {
   const counts = { added: 0, removed: 0 };
   let inHunk = false;
   for (const line of patch.split("\n")) {
@@ -95,19 +99,21 @@ export function joinPatches(patches: FilePatch[], stat = false): Patched {
     const earlier = paths.get(each.path);
     const change = earlier?.change === "created" && each.change === "modified" ? "created" : each.change;
     const joined = earlier && { ...each, change, exact: false, patch: earlier.patch + each.patch };
+    joined?.details?.hunkTurns.unshift(...(earlier?.details?.hunkTurns ?? []));
     paths.set(each.path, joined ?? each);
   }
   const sorted = [...paths.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
   const bytesOf = (patch: string) => Buffer.from(stat ? "" : patch, "latin1");
   const bytes = bytesOf(sorted.map(({ patch }) => patch).join(""));
   return {
-    files: sorted.map(({ path, change, exact, overlaps, patch }) => ({
+    files: sorted.map(({ path, change, exact, overlaps, patch, details }) => ({
       path,
       change,
       ...counted(patch),
       exact,
       ...(overlaps && { overlaps }),
       patch: bytesOf(patch).toString(),
+      ...(details && { details }),
     })),
     patch: bytes.toString(),
     ...(!isUtf8(bytes) && { patchBase64: bytes.toString("base64") }),

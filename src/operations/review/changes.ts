@@ -2,7 +2,8 @@
 import { posix, sep } from "node:path";
 import { BranchFinder } from "../../catalog/branch-finder.js";
 import type { StoreContext } from "../../catalog/store-context.js";
-import type { Checkpoint } from "../../files/entries.js";
+import type { Change, Checkpoint } from "../../files/entries.js";
+import { statusesOf } from "../../files/file-status.js";
 import { type CheckpointSource, historyOf } from "../../files/foreign.js";
 import { convertsLineEndings } from "../../files/git/config.js";
 import type { AgentWrite } from "../../files/git/own-changes.js";
@@ -37,8 +38,16 @@ import { finderIfMasking } from "../../workspaces/environment.js";
 import { gitFolders } from "../../workspaces/git.js";
 import { worktreeAround } from "../../workspaces/root.js";
 import { type ChangedFile, joinPatches, type Patched, partialPatch, wholePatch } from "./changed-files.js";
-import { standingChanges, type Work, withAncestors, workInWorkspace, workOfSession } from "./find-work.js";
-import { netChanges, withoutConversions } from "./net.js";
+import { checkpointsBehind, distinctTurns, type TurnOfWork, turnsOfHunks } from "./file-details.js";
+import {
+  checkoutsOf,
+  standingChanges,
+  type Work,
+  withAncestors,
+  workInWorkspace,
+  workOfSession,
+} from "./find-work.js";
+import { type NetChange, netChanges, withoutConversions } from "./net.js";
 import { replayEdits } from "./replay-edits.js";
 import { below, type CalledEdit } from "./transcript-edits.js";
 
@@ -56,6 +65,8 @@ export const CHANGES_OPTIONS = {
   stat: STAT,
   /** Also return each turn's changes. */
   byTurn: boolean(),
+  /** Also return each file's status, and the turns and checkpoints behind it. */
+  details: boolean(),
   ...MASK_ONLY,
 };
 export type ChangesOptions = OptionsOf<typeof CHANGES_OPTIONS>;
@@ -82,17 +93,14 @@ export interface Changes extends Patched {
 
 type PathFilter = (path: string) => boolean;
 /** `stat` leaves the patches out, `find` masks them, and `autocrlf` leaves out conversions of line endings. */
-type PatchStyle = { stat?: boolean; find?: SecretFinder; autocrlf?: boolean };
+type PatchStyle = {
+  stat?: boolean;
+  find?: SecretFinder;
+  autocrlf?: boolean;
+  /** If given, each file gets its `details`. */
+  sources?: { finder: TurnFinder; checkouts: Awaited<ReturnType<typeof checkoutsOf>> };
+};
 type SomeWork = Pick<Work, "writes" | "edits" | "blobs">;
-
-export interface TurnOfWork {
-  /** The session that the turn belongs to. Null for a write outside any session. */
-  sessionId: string | null;
-  /** The turn's number, or null if unknown. */
-  number: number | null;
-  /** The start of the turn's prompt. */
-  prompt: string | null;
-}
 
 /** Finds the turn that a checkpoint or an editing tool call belongs to. */
 class TurnFinder {
@@ -144,21 +152,55 @@ class TurnFinder {
 function patchesOf(
   { writes, edits, blobs }: SomeWork,
   wanted: PathFilter,
-  { stat, find, autocrlf }: PatchStyle,
+  { stat, find, autocrlf, sources }: PatchStyle,
 ): Patched {
-  const { whole, partly } = replayEdits(edits, blobs);
+  const { whole, partly, editOf } = replayEdits(edits, blobs);
   const unconfirmed = new Set(
     writes.flatMap(({ checkpoint, change, undone }) =>
       checkpoint.unconfirmed && !undone ? [change.path] : [],
     ),
   );
-  const standing = standingChanges(writes);
+  const partial = partly
+    .filter(({ path }) => wanted(path))
+    .map((known) => {
+      const patch = partialPatch(known, find);
+      if (!sources) return patch;
+      const hunkTurns = known.passages.map((each) =>
+        distinctTurns(each.edits.map((edit) => sources.finder.ofEdit(edit))),
+      );
+      return { ...patch, details: { hunkTurns, checkpoints: [] } };
+    });
+  const inferred = netChanges(whole, blobs, wanted);
+  const steps = standingChanges(writes);
+  const recorded = netChanges(autocrlf ? withoutConversions(steps, blobs) : steps, blobs, wanted);
+  const statuses = sources && statusesOf([...inferred, ...recorded], blobs);
+  const standing = new Map<string, AgentWrite[]>();
+  for (const write of sources ? writes.filter(({ undone }) => !undone) : []) {
+    const own = standing.get(write.change.path) ?? [];
+    standing.set(write.change.path, own);
+    own.push(write);
+  }
+  const patchOfNet = (net: NetChange, isRecorded: boolean) => {
+    const patch = wholePatch(net, blobs, isRecorded && !unconfirmed.has(net.path), find);
+    if (!sources) return patch;
+    const { finder, checkouts } = sources;
+    const own = isRecorded ? (standing.get(net.path) ?? []) : [];
+    const turns = new Map(own.map(({ change, checkpoint }) => [change.at, finder.ofCheckpoint(checkpoint)]));
+    const turnOf = (change: Change) => {
+      const edit = isRecorded ? undefined : editOf(change);
+      return edit ? finder.ofEdit(edit) : turns.get(change.at);
+    };
+    const details = {
+      ...statuses?.get(net.path),
+      hunkTurns: turnsOfHunks(net, patch.patch, blobs, turnOf),
+      checkpoints: checkpointsBehind(own, checkouts),
+    };
+    return { ...patch, details };
+  };
   const patches = [
-    ...partly.filter(({ path }) => wanted(path)).map((known) => partialPatch(known, find)),
-    ...netChanges(whole, blobs, wanted).map((net) => wholePatch(net, blobs, false, find)),
-    ...netChanges(autocrlf ? withoutConversions(standing, blobs) : standing, blobs, wanted).map((net) =>
-      wholePatch(net, blobs, !unconfirmed.has(net.path), find),
-    ),
+    ...partial,
+    ...inferred.map((net) => patchOfNet(net, false)),
+    ...recorded.map((net) => patchOfNet(net, true)),
   ];
   return joinPatches(patches, stat);
 }
@@ -288,6 +330,7 @@ export async function changes(
     autocrlf: git && convertsLineEndings(git, { userHome, env: context.env }),
     stat: options.stat,
     find: options.stat ? undefined : await finderIfMasking(context, options, work.root ?? undefined),
+    sources: options.details ? { finder, checkouts: await checkoutsOf(work) } : undefined,
   };
   const patched = patchesOf(part, wanted, style);
   return {

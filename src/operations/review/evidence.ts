@@ -10,6 +10,7 @@ import {
 import type { StoreContext } from "../../catalog/store-context.js";
 import { summariesOf } from "../../catalog/summaries.js";
 import type { Change, Checkpoint, LedgerRecord } from "../../files/entries.js";
+import { blobOf } from "../../files/renames.js";
 import type { Summary } from "../../model/summary.js";
 import { FileView } from "../../storage/file-view.js";
 import { ifPresent } from "../../storage/files.js";
@@ -19,7 +20,6 @@ import { damageWarning } from "../../storage/record-log.js";
 import type { Database } from "../../storage/sqlite.js";
 import { presentPath, type Registry, readRegistry } from "../../workspaces/registry.js";
 import type { Repository, RepositoryLedger } from "../../workspaces/repository.js";
-import { blobOf } from "./renames.js";
 import { type CalledEdit, transcriptEdits } from "./transcript-edits.js";
 
 /** A tool's result and its hook's checkpoint are assumed to be written at most this far apart. */

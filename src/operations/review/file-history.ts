@@ -11,6 +11,7 @@ import { repositoryOf } from "../../files/git/activity.js";
 import type { Separated } from "../../files/git/own-changes.js";
 import { separate } from "../../files/git/own-changes.js";
 import { isBinary } from "../../files/line-diff.js";
+import { blobOf, renamedFrom } from "../../files/renames.js";
 import { sha256 } from "../../model/ids.js";
 import { BlobBatch, tryReadBlob } from "../../storage/blobs.js";
 import type { Home } from "../../storage/home.js";
@@ -18,7 +19,6 @@ import { askGit } from "../../workspaces/git.js";
 import { Spellings } from "../../workspaces/spelling.js";
 import type { CalledChange, CheckpointedChange, Evidence, FileChange } from "./evidence.js";
 import { type Content, type Derivation, LineMatcher, LineTable, type Version } from "./line-matcher.js";
-import { blobOf, renamedFrom } from "./renames.js";
 import { textAfter } from "./replay-edits.js";
 import { Text } from "./text.js";
 

@@ -15,6 +15,7 @@ import { allRoots, idAt, registryFor } from "../../workspaces/registry.js";
 import { Repository } from "../../workspaces/repository.js";
 import { isWithin } from "../../workspaces/root.js";
 import { listSessions } from "../list.js";
+import type { ChangedCheckout } from "./file-details.js";
 import { locateRecords } from "./ledger-search.js";
 import { type CalledEdit, isOutside, transcriptEdits } from "./transcript-edits.js";
 
@@ -31,6 +32,8 @@ export interface Work {
   watched: boolean;
   /** Other workspaces where the session has checkpoints. */
   elsewhere: string[];
+  /** The ledgers that `writes` come from. */
+  parts: LedgerPart[];
   blobs: BlobBatch;
 }
 
@@ -114,6 +117,18 @@ const checkoutIn = ({ home, places, env }: StoreContext, id: string, root: strin
 /** Whether a ledger describes the files at its root: the checkout is neither removed, replaced nor pulled. */
 const isInUse = async ({ home, id, root }: Checkout) =>
   existsSync(root) && idAt(await registryFor(home, root), root) === id;
+
+/** Maps each checkpoint of the work to its checkout. */
+export async function checkoutsOf({
+  parts,
+}: Work): Promise<Map<LedgerRecord, ChangedCheckout & { prefix: string }>> {
+  const checkouts = new Map<LedgerRecord, ChangedCheckout & { prefix: string }>();
+  for (const { checkout, prefix, records } of parts) {
+    const place = { checkout: checkout.id, root: checkout.root, inUse: await isInUse(checkout), prefix };
+    for (const record of records) checkouts.set(record, place);
+  }
+  return checkouts;
+}
 
 /** Returns the writes of several ledgers as one history, in which `at` orders the changes of all of them. */
 function joinedWrites(parts: LedgerPart[], blobs: BlobBatch): AgentWrite[] {
@@ -214,6 +229,7 @@ export async function workOfSession(
     edits: editsBefore(context, sessions, inTimeOrder(parts), rootOf),
     sessions,
     watched: parts.length > 0,
+    parts,
     elsewhere: others.filter((other) => !parts.includes(other)).map(({ checkout }) => checkout.root),
     blobs,
   };
@@ -275,6 +291,7 @@ export async function workInWorkspace(
     edits: editsBefore(context, recent, inTimeOrder(parts), rootOf).filter(({ path }) => !isOutside(path)),
     sessions,
     watched: true,
+    parts,
     elsewhere: [],
     blobs,
   };

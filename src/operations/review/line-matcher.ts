@@ -9,7 +9,8 @@
  * 4. Grow every match outwards, over braces, blank lines and lines that a formatter has split or joined.
  * 5. Give the rest new ids.
  */
-import { compareTexts, hasWords, Text, type TextComparison } from "./text.js";
+import { hasWords } from "../../files/line-diff.js";
+import { compareTexts, Text, type TextComparison } from "./text.js";
 
 /** The id of a line that has not been identified yet. */
 const OPEN = 0;

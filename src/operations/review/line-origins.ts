@@ -24,12 +24,20 @@ interface Line {
   /** Who added the line. Missing for a line that was there at the start. */
   addedBy?: Editor;
   removedBy?: Editor;
+  /** The `at` of our changes that added and that removed the line. */
+  addedAt?: number | undefined;
+  removedAt?: number | undefined;
 }
 
 const NONE: Line[] = [];
 
 const isTheirs = (editor: Editor | undefined): editor is Theirs => typeof editor === "object";
 const isAdopted = (editor: Editor | undefined) => isTheirs(editor) && editor.fate === "adopted";
+
+const isBefore = ({ addedBy, removedBy }: Line) => (!addedBy || isAdopted(addedBy)) && !isAdopted(removedBy);
+const isAfter = ({ addedBy, removedBy }: Line) =>
+  (!isTheirs(addedBy) || isAdopted(addedBy)) &&
+  (!removedBy || (isTheirs(removedBy) && removedBy.fate === "left-out"));
 
 export class LineOrigins {
   /** Whether the patch's old side includes someone else's edit. */
@@ -43,8 +51,8 @@ export class LineOrigins {
     this.#isNew = start === undefined;
   }
 
-  ours(lines: string[]): void {
-    this.#change(lines, ({ from, to }, live) => {
+  ours(lines: string[], at: number): void {
+    this.#change(lines, at, ({ from, to }, live) => {
       const above = live[from - 1]?.addedBy;
       const below = live[to]?.addedBy;
       for (const { addedBy } of live.slice(from, to)) this.#buildOn(addedBy);
@@ -55,27 +63,36 @@ export class LineOrigins {
 
   theirs(lines: string[]): void {
     this.#revive(lines);
-    this.#change(lines, ({ from, to }, live) => ({
+    this.#change(lines, undefined, ({ from, to }, live) => ({
       fate: "left-out",
       replaces: new Set(live.slice(from, to).map(({ addedBy }) => addedBy)),
     }));
   }
 
   /** Records that we deleted the file, whatever it contained. */
-  clear(): void {
-    for (const line of this.#lines) line.removedBy = isAdopted(line.removedBy) ? line.removedBy : "us";
+  clear(at: number): void {
+    for (const line of this.#lines) {
+      line.removedBy = isAdopted(line.removedBy) ? line.removedBy : "us";
+      line.removedAt ??= at;
+    }
   }
 
   get before(): string[] {
-    return this.#side(({ addedBy, removedBy }) => (!addedBy || isAdopted(addedBy)) && !isAdopted(removedBy));
+    return this.#side(isBefore);
   }
 
   get after(): string[] {
-    return this.#side(
-      ({ addedBy, removedBy }) =>
-        (!isTheirs(addedBy) || isAdopted(addedBy)) &&
-        (!removedBy || (isTheirs(removedBy) && removedBy.fate === "left-out")),
-    );
+    return this.#side(isAfter);
+  }
+
+  /** For each line of `before`, the `at` of our change that removed it, if any did. */
+  get removedAt(): (number | undefined)[] {
+    return this.#lines.filter(isBefore).map(({ removedAt }) => removedAt);
+  }
+
+  /** For each line of `after`, the `at` of our change that added it, if any did. */
+  get addedAt(): (number | undefined)[] {
+    return this.#lines.filter(isAfter).map(({ addedAt }) => addedAt);
   }
 
   #side(has: (line: Line) => boolean): string[] {
@@ -109,7 +126,7 @@ export class LineOrigins {
     for (const earlier of editor.replaces) this.#buildOn(earlier);
   }
 
-  #change(lines: string[], editorOf: (edit: LineEdit, live: Line[]) => Editor): void {
+  #change(lines: string[], at: number | undefined, editorOf: (edit: LineEdit, live: Line[]) => Editor): void {
     const live = this.#lines.filter(({ removedBy }) => !removedBy);
     const texts = live.map(({ text }) => text);
     // New lines go after the last line that they replace or, if there is none, before the next one.
@@ -117,11 +134,14 @@ export class LineOrigins {
     const before = new Map<Line | undefined, Line[]>();
     for (const edit of lineEdits(texts, lines)) {
       const editor = editorOf(edit, live);
-      for (const line of live.slice(edit.from, edit.to)) line.removedBy = editor;
+      for (const line of live.slice(edit.from, edit.to)) {
+        line.removedBy = editor;
+        line.removedAt = at;
+      }
       const [places, line] = edit.to > edit.from ? [after, live[edit.to - 1]] : [before, live[edit.to]];
       places.set(line, [
         ...(places.get(line) ?? []),
-        ...edit.lines.map((text) => ({ text, addedBy: editor })),
+        ...edit.lines.map((text) => ({ text, addedBy: editor, addedAt: at })),
       ]);
     }
     const merged: Line[] = [];

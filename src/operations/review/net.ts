@@ -10,22 +10,54 @@ import {
 } from "../../files/entries.js";
 import { fromLines, isBinary, lineEndingOf, toLines, withLineEnding } from "../../files/line-diff.js";
 import { contentOf } from "../../files/patch.js";
+import { renamedFrom } from "../../files/renames.js";
 import type { BlobBatch } from "../../storage/blobs.js";
 import { LineOrigins } from "./line-origins.js";
-import { renamedFrom } from "./renames.js";
 
 export interface NetChange extends Change {
   /** Someone else's edit could not be kept apart, because a later change built on it. */
   overlaps?: true;
+  /** The changes that this is the net of, oldest first. */
+  steps: Change[];
 }
 
 const hasContent = ({ kind }: FileState) => kind === "file" || kind === "link";
 const asFile = (state: FileState) => (hasContent(state) ? state : ABSENT);
 
-/** Returns the net of one path's `changes` (oldest first). New content is added to `blobs`, uncommitted. */
-function netOf(changes: Change[], blobs: BlobBatch): NetChange | undefined {
+/** Gives the state in which each change `found` the file, and in which the change before it `left` the file. */
+function statesIn(changes: Change[]) {
   const found = (index: number) => changes[index]?.before ?? ABSENT;
   const left = (index: number) => changes[index - 1]?.after ?? found(index);
+  return { found, left };
+}
+
+/** Follows every line through one path's `changes` (oldest first). Returns undefined unless all are text. */
+export function replayChanges(changes: Change[], blobs: BlobBatch): LineOrigins | undefined {
+  const { found, left } = statesIn(changes);
+  const isText = (state: FileState) => state.kind !== "link" && !isBinary(contentOf(state, blobs));
+  if (!changes.every(({ before, after }) => isText(before) && isText(after))) return undefined;
+
+  // If someone else converted the line endings, as `core.autocrlf` does, compare in the newest ones.
+  const endingOf = (state: FileState) => lineEndingOf(contentOf(state, blobs));
+  const isConverted = changes.some((_, index) => {
+    const endings = [left(index), found(index)].map(endingOf);
+    return !endings.includes(undefined) && endings[0] !== endings[1];
+  });
+  const ending = isConverted ? endingOf(changes.at(-1)?.after ?? ABSENT) : undefined;
+  const linesOf = (state: FileState) =>
+    toLines(ending ? withLineEnding(contentOf(state, blobs), ending) : contentOf(state, blobs));
+  const origins = new LineOrigins(hasContent(found(0)) ? linesOf(found(0)) : undefined);
+  for (const [index, { before, after, at }] of changes.entries()) {
+    if (!sameContent(left(index), before)) origins.theirs(linesOf(before));
+    if (!hasContent(before) || !hasContent(after)) origins.clear(at);
+    if (hasContent(after)) origins.ours(linesOf(after), at);
+  }
+  return origins;
+}
+
+/** Returns the net of one path's `changes` (oldest first). New content is added to `blobs`, uncommitted. */
+function netOf(changes: Change[], blobs: BlobBatch): NetChange | undefined {
+  const { found, left } = statesIn(changes);
   // If someone else created the file, the earlier changes belong to a different file.
   const start = changes.findLastIndex((_, index) => !hasContent(left(index)) && hasContent(found(index)));
   if (start > 0) return netOf(changes.slice(start), blobs);
@@ -36,27 +68,10 @@ function netOf(changes: Change[], blobs: BlobBatch): NetChange | undefined {
   const setsMode = changes.findLast(({ before, after }) => modeOf(before) !== modeOf(after));
   const mode = modeOf(setsMode?.after ?? first.before);
   const after = last.after.kind === "file" ? { ...last.after, mode: mode ?? last.after.mode } : last.after;
-  const whole = { ...last, before: first.before, after };
+  const whole = { ...last, before: first.before, after, steps: changes };
   if (changes.every((_, index) => sameContent(left(index), found(index)))) return whole;
-  const isText = (state: FileState) => state.kind !== "link" && !isBinary(contentOf(state, blobs));
-  if (!changes.every(({ before, after }) => isText(before) && isText(after)))
-    return { ...whole, overlaps: true };
-
-  // If someone else converted the line endings, as `core.autocrlf` does, compare in the newest ones.
-  const endingOf = (state: FileState) => lineEndingOf(contentOf(state, blobs));
-  const isConverted = changes.some((_, index) => {
-    const endings = [left(index), found(index)].map(endingOf);
-    return !endings.includes(undefined) && endings[0] !== endings[1];
-  });
-  const ending = isConverted ? endingOf(last.after) : undefined;
-  const linesOf = (state: FileState) =>
-    toLines(ending ? withLineEnding(contentOf(state, blobs), ending) : contentOf(state, blobs));
-  const origins = new LineOrigins(hasContent(first.before) ? linesOf(first.before) : undefined);
-  for (const [index, { before, after }] of changes.entries()) {
-    if (!sameContent(left(index), before)) origins.theirs(linesOf(before));
-    if (!hasContent(before) || !hasContent(after)) origins.clear();
-    if (hasContent(after)) origins.ours(linesOf(after));
-  }
+  const origins = replayChanges(changes, blobs);
+  if (!origins) return { ...whole, overlaps: true };
   const withLines = (state: FileState, lines: string[]): FileState =>
     state.kind === "file" ? { ...state, blob: blobs.add(fromLines(lines)) } : state;
   return {

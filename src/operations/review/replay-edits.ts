@@ -10,6 +10,8 @@ import type { CalledEdit } from "./transcript-edits.js";
 export interface EditedPassage {
   before: string;
   after: string;
+  /** The calls that made the passage, oldest first. */
+  edits: CalledEdit[];
 }
 
 /** A file of which only passages are known. */
@@ -32,12 +34,14 @@ export function textAfter(edit: CalledEdit, before: string | undefined): string 
 }
 
 /** Merges an edit into the earlier passages that it rewrites, so that intermediate text is not shown. */
-function addPassage(passages: EditedPassage[], replacement: Replacement): EditedPassage[] {
+function addPassage(passages: EditedPassage[], replacement: Replacement, edit: CalledEdit): EditedPassage[] {
   const { old, text } = replacement;
   const within = passages.findLast(({ after }) => old !== "" && after.includes(old));
   if (within)
     return passages.map((each) =>
-      each === within ? { ...each, after: replaced(each.after, replacement) ?? "" } : each,
+      each === within
+        ? { ...each, after: replaced(each.after, replacement) ?? "", edits: [...each.edits, edit] }
+        : each,
     );
   let before = old;
   const others = passages.filter((earlier) => {
@@ -47,14 +51,16 @@ function addPassage(passages: EditedPassage[], replacement: Replacement): Edited
     before = undone ?? before;
     return undone === undefined;
   });
-  return [...others, { before, after: text }];
+  const absorbed = passages.flatMap((each) => (others.includes(each) ? [] : each.edits));
+  return [...others, { before, after: text, edits: [...absorbed, edit] }];
 }
 
 function passagesOf(path: string, edits: CalledEdit[]): PartlyKnown[] {
   let passages: EditedPassage[] = [];
   for (const edit of edits) {
-    if (edit.kind === "replace") passages = edit.replacements.reduce(addPassage, passages);
-    else passages = edit.kind === "write" ? [{ before: "", after: edit.text }] : [];
+    if (edit.kind === "replace")
+      for (const each of edit.replacements) passages = addPassage(passages, each, edit);
+    else passages = edit.kind === "write" ? [{ before: "", after: edit.text, edits: [edit] }] : [];
   }
   const first = edits[0];
   const last = edits.at(-1);
@@ -87,7 +93,7 @@ function versionsOf(edits: CalledEdit[], blobs: BlobBatch): Change[] | undefined
 export function replayEdits(
   edits: CalledEdit[],
   blobs: BlobBatch,
-): { whole: Change[]; partly: PartlyKnown[] } {
+): { whole: Change[]; partly: PartlyKnown[]; editOf(change: Change): CalledEdit | undefined } {
   const paths = new Map<string, CalledEdit[]>();
   const moved = new Set<string>();
   const add = (edit: CalledEdit) => paths.set(edit.path, [...(paths.get(edit.path) ?? []), edit]);
@@ -109,5 +115,5 @@ export function replayEdits(
       for (const file of passagesOf(path, own))
         partly.push(moved.has(path) && file.change === "modified" ? { ...file, change: "created" } : file);
   }
-  return { whole: whole.flat(), partly };
+  return { whole: whole.flat(), partly, editOf: ({ path, at }) => paths.get(path)?.[at] };
 }

@@ -2,6 +2,7 @@
  * Compares versions of a file to find the lines that survive. Blame compares hundreds of versions that differ
  * in a few places, so long equal ranges are compared as bytes, without splitting them into lines.
  */
+import { hasWords } from "../../files/line-diff.js";
 import { align, UNALIGNED, uniqueLines } from "../../files/undo/align.js";
 
 /** After an edit, texts are back in step once IN_STEP lines match, within LOOK_AHEAD lines. */
@@ -104,8 +105,6 @@ export interface TextComparison {
 
 /** Lines by their index. */
 type Lines = Map<number, string>;
-
-export const hasWords = (line: string): boolean => /[\w\x80-\xff]/.test(line);
 
 function sharesLine(some: Iterable<string>, others: string[]): boolean {
   const lines = new Set(some);

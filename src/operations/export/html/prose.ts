@@ -19,7 +19,7 @@ const isSafeToHighlight = (text: string) =>
   text.length <= HIGHLIGHTED.chars &&
   text.split(/[^\w\s]/).every(({ length }) => length <= HIGHLIGHTED.stretch);
 
-function highlighted(text: string, language: string): Markup {
+export function highlighted(text: string, language: string): Markup {
   if (!/^[\w+#-]+$/.test(language) || !hljs.getLanguage(language) || !isSafeToHighlight(text))
     return html`${text}`;
   return new Markup(hljs.highlight(text, { language, ignoreIllegals: true }).value);

@@ -1,6 +1,6 @@
 /** Detects renames, which a checkpoint records as one deleted path and one created path. */
-import type { Change, Checkpoint, FileState } from "../../files/entries.js";
-import { hasWords } from "./text.js";
+import type { Change, Checkpoint, FileState } from "./entries.js";
+import { hasWords } from "./line-diff.js";
 
 /** Comparing every new file with every deleted one would take too long after a large move. */
 const MOST_COMPARED = 20;

@@ -1,0 +1,81 @@
+/** Works out what a review shows beside a file's patch: its status, and the turns and checkpoints behind it. */
+import type { Change, LedgerRecord } from "../../files/entries.js";
+import type { FileStatus } from "../../files/file-status.js";
+import type { AgentWrite } from "../../files/git/own-changes.js";
+import { hunksOf } from "../../files/hunks.js";
+import type { BlobBatch } from "../../storage/blobs.js";
+import { type NetChange, replayChanges } from "./net.js";
+
+export interface TurnOfWork {
+  /** The session that the turn belongs to. Null for a write outside any session. */
+  sessionId: string | null;
+  /** The turn's number, or null if unknown. */
+  number: number | null;
+  /** The start of the turn's prompt. */
+  prompt: string | null;
+}
+
+/** A checkout whose ledger has some of a file's changes. */
+export interface ChangedCheckout {
+  checkout: string;
+  root: string;
+  /** False if the checkout is gone, or is on another machine. */
+  inUse: boolean;
+}
+
+/** The checkpoints that made a file's patch, in one checkout. */
+export interface FileCheckpoints extends ChangedCheckout {
+  /** The file's path, relative to `root`. */
+  path: string;
+  ids: number[];
+}
+
+export interface FileDetails extends FileStatus {
+  /** For each hunk of the patch, the turns that added or removed its lines. */
+  hunkTurns: TurnOfWork[][];
+  /** Reverting these checkpoints, for this path, takes the patch back. A transcript's edits have none. */
+  checkpoints: FileCheckpoints[];
+}
+
+/** Returns each turn once. */
+export const distinctTurns = (turns: (TurnOfWork | undefined)[]): TurnOfWork[] => [
+  ...new Map(turns.flatMap((turn) => (turn ? [[`${turn.sessionId} ${turn.number}`, turn]] : []))).values(),
+];
+
+/** Returns the turns behind each hunk of `patch`, which is the patch of `net`, oldest first. */
+export function turnsOfHunks(
+  net: NetChange,
+  patch: string,
+  blobs: BlobBatch,
+  turnOf: (change: Change) => TurnOfWork | undefined,
+): TurnOfWork[][] {
+  const turns = distinctTurns(net.steps.map(turnOf));
+  const origins = turns.length > 1 ? replayChanges(net.steps, blobs) : undefined;
+  if (!origins) return hunksOf(patch).map(() => turns);
+  const { addedAt, removedAt } = origins;
+  return hunksOf(patch).map(({ lines }) => {
+    const moments = new Set(
+      lines.map(({ sign, oldNumber = 0, newNumber = 0 }) =>
+        sign === "+" ? addedAt[newNumber - 1] : sign === "-" ? removedAt[oldNumber - 1] : undefined,
+      ),
+    );
+    return distinctTurns(net.steps.filter(({ at }) => moments.has(at)).map(turnOf));
+  });
+}
+
+/** Groups one file's writes by checkout. A checkout's `prefix` is its folder within the repository. */
+export function checkpointsBehind(
+  writes: AgentWrite[],
+  checkouts: Map<LedgerRecord, ChangedCheckout & { prefix: string }>,
+): FileCheckpoints[] {
+  const groups = new Map<string, FileCheckpoints>();
+  for (const { checkpoint, change } of writes) {
+    const found = checkouts.get(checkpoint);
+    if (!found) continue;
+    const { prefix, ...place } = found;
+    const group = groups.get(place.checkout) ?? { ...place, path: change.path.slice(prefix.length), ids: [] };
+    groups.set(place.checkout, group);
+    if (group.ids.at(-1) !== checkpoint.id) group.ids.push(checkpoint.id);
+  }
+  return [...groups.values()];
+}
