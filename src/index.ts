@@ -87,6 +87,7 @@ export type { Resumed, ResumeOptions } from "./operations/resume/resume.js";
 export type { Blame, BlamedLine, BlameOptions } from "./operations/review/blame.js";
 export type { ChangedFile } from "./operations/review/changed-files.js";
 export type { Changes, ChangesOptions, TurnChanges } from "./operations/review/changes.js";
+export type { FileDetails } from "./operations/review/file-details.js";
 export type { RewindOptions, Rewound } from "./operations/rewind.js";
 export type { Scan, ScanOptions, Secret } from "./operations/scrub/scan.js";
 export type { ScrubOptions, ScrubResult } from "./operations/scrub/scrub.js";

@@ -17,6 +17,10 @@ export interface Hunk {
   lines: HunkLine[];
 }
 
+/** Whether one file's patch is about a symbolic link, whose only line is its target. */
+export const isLinkPatch = (patch: string): boolean =>
+  /\n(?:(?:new|deleted) file mode|index \S+) 120000\n/.test(patch);
+
 export function hunksOf(patch: string): Hunk[] {
   const hunks: Hunk[] = [];
   let lines: HunkLine[] | undefined;

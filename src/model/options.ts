@@ -187,6 +187,19 @@ export function parseNumberRange(flag: string, text: string): NumberRange {
 export const parseNumberRanges = (flag: string, text: string): NumberRange[] =>
   text.split(",").map((part) => parseNumberRange(flag, part));
 
+/** Writes numbers as `parseNumberRanges` reads them, ascending. */
+export function formatNumberRanges(numbers: number[]): string {
+  const all = new Set(numbers.toSorted((a, b) => a - b));
+  return [...all]
+    .filter((from) => !all.has(from - 1))
+    .map((from) => {
+      let to = from;
+      while (all.has(to + 1)) to++;
+      return to > from ? `${from}..${to}` : from;
+    })
+    .join(",");
+}
+
 /** Validates a range and fills in `to`. `what` names the numbered items in errors, such as "turns". */
 export function checkedRange(what: string, range: NumberRange): Required<NumberRange> {
   if (!isPlainObject(range) || Object.keys(range).some((key) => key !== "from" && key !== "to"))

@@ -1,39 +1,139 @@
-/** The Changes page: the net diff of one session or one day, by file or by turn. */
+/** The Changes page: a review of one session, day, branch or commit, by file or by turn. */
 
+import { agentById } from "../agents/registry.js";
+import type { Workspace } from "../api/workspace.js";
 import { localTime } from "../model/figures.js";
 import { labelOf } from "../model/summary.js";
 import { plural } from "../model/text.js";
+import { type Commit, shareOf } from "../operations/commits/commits.js";
 import { html, type Markup } from "../operations/export/html/markup.js";
-import type { Changes, TurnChanges } from "../operations/review/changes.js";
+import type { ChangedFile } from "../operations/review/changed-files.js";
+import type { Changes, ChangesOptions } from "../operations/review/changes.js";
+import { askGit } from "../workspaces/git.js";
+import { isPresent } from "../workspaces/root.js";
+import { reviewedFiles, turnGroup } from "./changed-turns.js";
 import { dayStart, localDay } from "./filters.js";
 import { emptyNotice, hidden, inputField, type WebPage } from "./layout.js";
 import { link, type RequestContext, sessionPath } from "./request-context.js";
-import { knownWorkspace, patchByFile } from "./workspaces.js";
+import { review, tabs, totalsOf, warning } from "./review.js";
+import { redoLink } from "./undo.js";
+import { knownSessions, knownWorkspace } from "./workspaces.js";
 
-/** Renders each file's diff. `undo` gives its undo link the session and the first checkpoint to revert. */
-function files(
-  changed: Changes["files"],
-  project: string | null,
-  undo: { session?: string; checkpoint?: number },
-): Markup {
-  const actions = (path: string) =>
-    project !== null &&
-    changed.some((file) => file.path === path && file.exact) &&
-    html`<a href="${link("/blame", { project, path })}">Blame</a><a href="${link("/undo", { project, path, ...undo })}">Undo this file</a>`;
-  return patchByFile(changed.map(({ patch }) => patch).join(""), actions);
+type Params = Record<string, string | undefined>;
+
+/** More files than this that are left out are listed in a fold. */
+const SKIPPED_SHOWN = 5;
+const COMMITS_OFFERED = 30;
+const SHORT_SHA = 10;
+
+const page = (title: string, heading: Markup, body: Markup): WebPage => ({
+  title,
+  section: "Changes",
+  body: html`<section class="reviewing"><header>${heading}</header>${body}</section>`,
+});
+
+const sessionsBehind = (files: ChangedFile[]) =>
+  files.flatMap(({ details }) => details?.hunkTurns.flat() ?? []).map(({ sessionId }) => sessionId);
+
+function warningsOf({ exact, skipped, elsewhere }: Changes, params: Params): Markup {
+  const inexact =
+    "This is inexact: not all of it rests on confirmed checkpoints. A transcript shows the edit calls, but not what commands changed, and its edits cannot be undone.";
+  const left = skipped.map(({ path, reason }) => warning(`${path} changed too, but is left out: ${reason}.`));
+  const others = elsewhere.map((project) =>
+    warning(
+      html`The session also wrote in <a href="${link("/changes", { ...params, project })}">${project}</a>${!isPresent(project) && ", which is gone"}.`,
+    ),
+  );
+  const folded = html`<details><summary>${plural(left.length, "file")} changed too, and are left out</summary>${left}</details>`;
+  return html`${!exact && warning(inexact)}${others}${left.length > SKIPPED_SHOWN ? folded : left}`;
 }
 
-function turnMarkup(project: string | null, turn: TurnChanges, isLast: boolean): Markup {
-  const { sessionId, number, prompt, time, checkpoints } = turn;
-  const undo = { session: sessionId ?? undefined, checkpoint: checkpoints[0] };
-  const name = number === null ? "A turn" : `Turn ${number}`;
-  const heading = sessionId ? html`<a href="${sessionPath(sessionId)}">${name}</a>` : name;
-  const label = isLast ? "Undo this turn" : "Undo this turn and the later ones";
-  const action =
-    undo.checkpoint !== undefined &&
-    html`<p><a class="button" href="${link("/undo", { project, ...undo })}">${label}</a></p>`;
-  return html`<div class="turn"><article class="prompt"><header><b>${heading}</b><time>${localTime(time)}</time></header>${prompt ?? "No prompt was recorded."}${action}</article>
-<div>${files(turn.files, project, undo)}</div></div>`;
+/** Renders the result of `store.changes`. `given` are the parameters that lead back to the same changes. */
+async function changesOf(request: RequestContext, options: ChangesOptions, given: Params): Promise<Markup> {
+  const byTurn = request.param("by") === "turn";
+  const changes = await request.store.changes({ ...options, byTurn, details: true, mask: request.mask });
+  const { root, files, turns = [] } = changes;
+  const view = request.param("view");
+  const params = { ...given, by: byTurn ? "turn" : undefined };
+  const scope = {
+    sessions: await knownSessions(
+      request,
+      byTurn ? turns.map(({ sessionId }) => sessionId) : sessionsBehind(files),
+    ),
+    session: options.session,
+    project: root !== null && isPresent(root) ? root : undefined,
+    back: link("/changes", { ...params, view }),
+  };
+  const grouping = tabs("Grouping", [
+    ["By file", link("/changes", { ...given, view }), !byTurn],
+    ["By turn", link("/changes", { ...given, by: "turn", view }), byTurn],
+  ]);
+  const tools = html`${grouping}${totalsOf(files)}${await redoLink(request, scope)}`;
+  const place = options.session !== undefined && root !== null && html`<p class="note">In ${root}</p>`;
+  const notes = html`${place}${warningsOf(changes, params)}`;
+  if ((byTurn ? turns : files).length === 0) {
+    const advice = options.session
+      ? "This session wrote nothing here that still stands."
+      : "No agent's change stands here.";
+    return html`${notes}<div class="review-tools">${tools}</div>${emptyNotice("No file was changed", advice)}`;
+  }
+  const groups = byTurn
+    ? turns.map((turn) => turnGroup(turn, scope))
+    : [{ files: reviewedFiles(files, scope) }];
+  return html`${notes}${review(request, groups, { path: "/changes", params, tools })}`;
+}
+
+async function sessionReview(request: RequestContext, id: string): Promise<WebPage> {
+  const session = await request.store.inspect(id);
+  const project = request.param("project");
+  // Without a folder, the library would prefer the one that the server happens to run in.
+  const options = { session: session.id, project: project ?? session.workdir ?? undefined };
+  const heading = html`<p class="kicker">Changes</p><h1><a href="${sessionPath(session.id)}">${labelOf(session)}</a></h1>`;
+  return page(
+    `Changes of ${labelOf(session)}`,
+    heading,
+    await changesOf(request, options, { session: session.id, project }),
+  );
+}
+
+function commitFacts(commit: Commit): string {
+  return [commit.sha.slice(0, SHORT_SHA), localTime(commit.time), shareOf(commit)].join(" · ");
+}
+
+/** Renders one commit's files, or lists the commits of a range. */
+async function commitReview(
+  request: RequestContext,
+  workspace: Workspace,
+  revisions: string,
+): Promise<Markup> {
+  const project = workspace.root;
+  const isRange = revisions.includes("..");
+  const { commits, total } = await workspace.commits(revisions, { details: !isRange, mask: request.mask });
+  const [commit] = commits;
+  if (isRange || !commit) {
+    const rows = commits.map(
+      (each) =>
+        html`<li><a href="${link("/changes", { project, commit: each.sha })}">${each.subject}</a><div class="note">${commitFacts(each)}</div></li>`,
+    );
+    return html`<p>${plural(commits.length, "commit")}: ${shareOf(total)}.</p><ul class="commit-list">${rows}</ul>`;
+  }
+  const { sha, subject, files = [] } = commit;
+  const sessions = await knownSessions(
+    request,
+    commit.sessions.map(({ id }) => id),
+  );
+  const authors = commit.sessions.map(({ id, agent, title, lines, exact }) => {
+    const name = sessions.has(id) ? html`<a href="${sessionPath(id)}">${title ?? id}</a>` : id;
+    const facts = [
+      agentById(agent ?? "")?.name,
+      plural(lines, "line"),
+      !exact && "from a transcript or a git note",
+    ];
+    return html`<br>${name} · ${facts.filter(Boolean).join(" · ")}`;
+  });
+  const layout = { path: "/changes", params: { project, commit: sha }, tools: totalsOf(files) };
+  return html`<div class="turn-heading"><div><h2>${subject}</h2><p class="note">${commitFacts(commit)}${authors}</p></div></div>
+${files.length > 0 ? review(request, [{ files: reviewedFiles(files, { sessions }) }], layout) : emptyNotice("No file was changed", "This commit has the same files as its parent.")}`;
 }
 
 /**
@@ -50,72 +150,65 @@ async function defaultProject({ store }: RequestContext): Promise<{ project?: st
   return { known };
 }
 
+/** Returns a project's workspace. It need not have checkpoints, if stored sessions worked in it. */
+async function reviewedWorkspace(request: RequestContext, project: string): Promise<Workspace> {
+  const { total } = await request.store.list({ project, limit: 0 });
+  return total > 0 ? request.store.workspace(project) : knownWorkspace(request, project);
+}
+
 const NO_HOOKS = html`Install the hooks, and every file that an agent writes shows here, ready to be undone: <code>turnlog --install-hooks</code>. Without them, open a session and choose Changes to see the edits in its transcript.`;
-
-async function ofDay(request: RequestContext) {
-  const usual = await defaultProject(request);
-  const project = request.param("project") ?? usual.project;
-  if (project === undefined) return undefined;
-  const workspace = await knownWorkspace(request, project);
-  const [newest] = (await workspace.checkpoints({ limit: 1 })).checkpoints;
-  const day = request.param("day") ?? localDay(new Date(newest?.time ?? Date.now()));
-  const changes = await request.store.changes({
-    project: workspace.root,
-    since: dayStart(day),
-    until: dayStart(day, 1),
-    byTurn: true,
-    mask: request.mask,
-  });
-  const form = html`<form action="/changes"><div class="fields">${inputField("project", "Project", workspace.root, "text", usual.known)}${inputField("day", "Day", day, "date")}${hidden({ by: request.param("by") })}<button>Show</button></div></form>`;
-  return {
-    changes,
-    heading: html`<h1>Changes on ${day}</h1>${form}`,
-    address: { project: workspace.root, day },
-  };
-}
-
-async function ofSession(request: RequestContext, id: string) {
-  const session = await request.store.inspect(id);
-  const changes = await request.store.changes({ session: session.id, byTurn: true, mask: request.mask });
-  const heading = html`<p class="kicker">Changes</p><h1><a href="${sessionPath(session.id)}">${labelOf(session)}</a></h1>`;
-  return { changes, heading, address: { session: session.id } };
-}
 
 export async function changesPage(request: RequestContext): Promise<WebPage> {
   const session = request.param("session");
-  const byTurn = request.param("by") === "turn";
-  const found = await (session ? ofSession(request, session) : ofDay(request));
-  if (!found)
+  if (session) return sessionReview(request, session);
+  const usual = await defaultProject(request);
+  const folder = request.param("project") ?? usual.project;
+  if (folder === undefined)
     return { title: "Changes", section: "Changes", body: emptyNotice("No checkpoints yet", NO_HOOKS) };
-  const { changes, heading, address } = found;
-  const { root, turns = [], exact, skipped } = changes;
-  const tab = (label: string, by?: string) =>
-    html`<a class="button" href="${link("/changes", { ...address, by })}" aria-current="${(by === "turn") === byTurn ? "page" : "false"}">${label}</a>`;
-  const sum = (side: "added" | "removed") => changes.files.reduce((lines, file) => lines + file[side], 0);
-  const redo =
-    root !== null &&
-    exact &&
-    html`<a class="button" href="${link("/undo", { project: root, session, action: "redo" })}">Redo the last undo</a>`;
-  const tabs = html`<div class="actions tabs">${tab("By file")}${tab("By turn", "turn")}${redo}<span class="note">${plural(changes.files.length, "file")} <ins>+${sum("added")}</ins> <del>−${sum("removed")}</del></span></div>`;
-  const notes = [
-    !exact &&
-      "Some of this comes from the transcript's edit calls, and not from checkpoints. It may be incomplete, and cannot be undone.",
-    ...skipped.slice(0, 5).map(({ path, reason }) => `${path} is left out: ${reason}.`),
-  ];
-  const isLast = (turn: TurnChanges) =>
-    turns.findLast(({ sessionId }) => sessionId === turn.sessionId) === turn;
-  const shown = byTurn
-    ? turns.map((turn) => turnMarkup(root, turn, isLast(turn)))
-    : files(changes.files, root, {
-        session,
-        checkpoint: session ? turns.flatMap(({ checkpoints }) => checkpoints)[0] : undefined,
-      });
-  const nothing =
-    (byTurn ? turns : changes.files).length === 0 &&
-    emptyNotice(
-      "No file was changed",
-      session ? "This session wrote nothing that still stands." : "Choose another day or project.",
+  const workspace = await reviewedWorkspace(request, folder);
+  const project = workspace.root;
+  const gitLines = (...args: string[]) => askGit(project, args)?.split("\n") ?? [];
+  const [current] = gitLines("symbolic-ref", "--short", "HEAD");
+  const branch = request.param("branch");
+  const commit = request.param("commit");
+  const headed = (title: string, field: Markup, body: Markup) => {
+    const kinds = tabs("What to review", [
+      ["Day", link("/changes", { project }), !branch && !commit],
+      ["Branch", link("/changes", { project, branch: branch ?? current ?? "main" }), !!branch && !commit],
+      ["Commit", link("/changes", { project, commit: "HEAD" }), !!commit],
+    ]);
+    const hasCommits = gitLines("rev-parse", "--verify", "HEAD").length > 0;
+    const form = html`<form action="/changes"><div class="fields">${inputField("project", "Project", project, "text", usual.known)}${field}${hidden({ by: request.param("by"), view: request.param("view") })}<button>Show</button></div></form>`;
+    return page(title, html`<h1>${title}</h1><div class="scope">${hasCommits && kinds}${form}</div>`, body);
+  };
+
+  if (commit) {
+    const recent = gitLines("log", `-${COMMITS_OFFERED}`, "--no-show-signature", "--format=%h %s").map(
+      (line) => {
+        const [sha = ""] = line.split(" ", 1);
+        return html`<option value="${sha}">${line.slice(sha.length + 1)}</option>`;
+      },
     );
-  const body = html`<section><header>${heading}${tabs}${notes.map((note) => note && html`<p class="masked">${note}</p>`)}</header>${nothing || shown}</section>`;
-  return { title: "Changes", section: "Changes", body };
+    const field = html`<label>Commit, or A..B<input name="commit" value="${commit}" list="commit-list" autocomplete="off"><datalist id="commit-list">${recent}</datalist></label>`;
+    const name = /^[\da-f]{40,}$/.test(commit) ? commit.slice(0, SHORT_SHA) : commit;
+    return headed(`Changes in ${name}`, field, await commitReview(request, workspace, commit));
+  }
+  if (branch) {
+    const branches = gitLines(
+      "for-each-ref",
+      "--sort=-committerdate",
+      "--format=%(refname:short)",
+      "refs/heads",
+    );
+    const body = await changesOf(request, { project, branch }, { project, branch });
+    return headed(`Changes on ${branch}`, inputField("branch", "Branch", branch, "text", branches), body);
+  }
+  const [newest] = request.param("day") ? [] : (await workspace.checkpoints({ limit: 1 })).checkpoints;
+  const day = request.param("day") ?? localDay(new Date(newest?.time ?? Date.now()));
+  const body = await changesOf(
+    request,
+    { project, since: dayStart(day), until: dayStart(day, 1) },
+    { project, day },
+  );
+  return headed(`Changes on ${day}`, inputField("day", "Day", day, "date"), body);
 }

@@ -1,7 +1,7 @@
 /** Masks secrets in a finished page or fragment, whichever view made it. */
 import { unescape as percentDecoded } from "node:querystring";
 import type { Masker } from "../api/store.js";
-import { html } from "../operations/export/html/markup.js";
+import { html, unescaped } from "../operations/export/html/markup.js";
 
 /** Matches a tag, or the text between tags. Views escape all text, so `<`, `>` and `"` are always markup. */
 const TEXT_OR_TAG = /<[^<>]*>|[^<]+/g;
@@ -10,10 +10,6 @@ const ATTRIBUTE = /([\w-]+)="([^"]*)"/g;
 const STRUCTURAL =
   /^(?:class|id|src|type|name|role|method|list|data-(?:generation|revision|stamp|after|until))$/;
 const ADDRESS = /^(?:href|action|data-updates)$/;
-const CHARACTERS: Record<string, string> = { "&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"' };
-
-const unescaped = (source: string) =>
-  source.replace(/&(?:amp|lt|gt|quot);/g, (entity) => CHARACTERS[entity] ?? "");
 
 export class SiteMasking {
   readonly #masker: Masker;

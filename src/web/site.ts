@@ -16,6 +16,8 @@ import { document, emptyNotice, type WebPage } from "./layout.js";
 import { pageUpdate } from "./live.js";
 import { SiteMasking } from "./masking.js";
 import type { RequestContext, SiteContext } from "./request-context.js";
+import { REVIEW_SCRIPT } from "./review-script.js";
+import { REVIEW_STYLE } from "./review-style.js";
 import { SCRIPT } from "./script.js";
 import { sessionPage } from "./session.js";
 import { SESSION_SCRIPT } from "./session-script.js";
@@ -86,10 +88,12 @@ export async function site({ store, access, raw, warnings, onBug }: SiteOptions)
 
   app.use(access.guard);
   app.get("/site.css", (c) =>
-    c.body(SITE_STYLE + SESSION_STYLE, 200, { "Content-Type": "text/css; charset=utf-8" }),
+    c.body(SITE_STYLE + SESSION_STYLE + REVIEW_STYLE, 200, { "Content-Type": "text/css; charset=utf-8" }),
   );
   app.get("/site.js", (c) =>
-    c.body(SCRIPT + SESSION_SCRIPT, 200, { "Content-Type": "text/javascript; charset=utf-8" }),
+    c.body(SCRIPT + SESSION_SCRIPT + REVIEW_SCRIPT, 200, {
+      "Content-Type": "text/javascript; charset=utf-8",
+    }),
   );
   app.use(async (c, next) => {
     const { pathname, search, searchParams } = new URL(c.req.url);

@@ -1,36 +1,10 @@
-/** Renders patches, and checks that a folder or file named in a request is known to the checkpoints. */
-import { extname, join } from "node:path";
-import { parsePatch } from "diff";
+/** Checks that a folder, file or session that a review page names is known to the store. */
+import { join } from "node:path";
 import type { Workspace } from "../api/workspace.js";
+import type { SourceOptions } from "../files/options.js";
 import { TurnlogError } from "../model/errors.js";
-import { capped } from "../operations/export/blocks.js";
-import { html, type Markup } from "../operations/export/html/markup.js";
-import { codeBlock } from "../operations/export/html/prose.js";
+import type { Summary } from "../model/summary.js";
 import type { RequestContext } from "./request-context.js";
-
-/** A file's diff starts collapsed if it has more lines than this. */
-const OPEN_LINES = 150;
-
-/** Renders a patch as one collapsible section per file. `actions` returns the links for a file's path. */
-export function patchByFile(patch: string, actions?: (path: string) => Markup | false): Markup {
-  const files = patch
-    .split(/^(?=diff --git )/m)
-    .filter(Boolean)
-    .map((text) => {
-      const start = text.search(/^@@ /m);
-      const head = start < 0 ? text : text.slice(0, start);
-      const hunks = text.slice(head.length);
-      const [{ oldFileName = "", newFileName = "" } = {}] = parsePatch(head);
-      const path = (newFileName === "/dev/null" ? oldFileName : newFileName).replace(/^[ab]\//, "");
-      const count = (sign: RegExp) => hunks.match(sign)?.length ?? 0;
-      const body = hunks
-        ? codeBlock(capped(hunks), "diff", extname(path).slice(1))
-        : html`<p class="attachment">${/^(?:GIT binary|Binary)/m.test(head) ? "A binary file." : "No line changed."}</p>`;
-      const links = actions?.(path);
-      return html`<details class="tool file"${count(/\n/g) <= OPEN_LINES && " open"}><summary><b>${path}</b><span></span><small><ins>+${count(/^\+/gm)}</ins> <del>−${count(/^-/gm)}</del></small></summary>${links && html`<p class="file-actions">${links}</p>`}${body}</details>`;
-    });
-  return html`${files}`;
-}
 
 export async function knownWorkspace(
   { store, param }: RequestContext,
@@ -45,12 +19,36 @@ export async function knownWorkspace(
 }
 
 /** Returns the absolute form of `path`, which must exactly match a checkpoint's workspace-relative path. */
-export async function knownFile(workspace: Workspace, path: string): Promise<string> {
+export async function knownFile(
+  workspace: Workspace,
+  path: string,
+  source: SourceOptions = {},
+): Promise<string> {
   const full = join(workspace.root, path);
   const isInside = !path.split(/[/\\]/).includes("..") && !path.includes("\0");
   const { checkpoints } = isInside
-    ? await workspace.checkpoints({ paths: [full], limit: 1 })
+    ? await workspace.checkpoints({ ...source, paths: [full], limit: 1 })
     : { checkpoints: [] };
   if (checkpoints.some(({ files }) => files.some((file) => file.path === path))) return full;
   throw new TurnlogError("not_found", "No checkpoint in this project has that file.");
+}
+
+/** Returns those of the sessions that are still stored, and their ancestors, by id. */
+export async function knownSessions(
+  { store }: RequestContext,
+  ids: (string | null)[],
+): Promise<Map<string, Summary>> {
+  const sessions = new Map<string, Summary>();
+  const wanted = new Set(ids);
+  for (const id of wanted) {
+    if (id === null) continue;
+    try {
+      const session = await store.inspect(id);
+      sessions.set(id, session);
+      wanted.add(session.parentId);
+    } catch (error) {
+      if (!(error instanceof TurnlogError) || error.code !== "not_found") throw error;
+    }
+  }
+  return sessions;
 }

@@ -1,4 +1,4 @@
-import { costOf, grouped } from "../../model/figures.js";
+import { costOf } from "../../model/figures.js";
 import { choice } from "../../model/options.js";
 import { plural } from "../../model/text.js";
 import {
@@ -6,6 +6,7 @@ import {
   type Commit,
   type CommitSession,
   type Commits,
+  shareOf,
 } from "../../operations/commits/commits.js";
 import { defineCommand } from "../command.js";
 import type { Output } from "../output.js";
@@ -13,13 +14,6 @@ import { safeLine } from "../safe-text.js";
 
 const SHORT_SHA = 10;
 const INFERRED = "from a transcript or a git note, and not from a checkpoint";
-
-/** Describes agents' share of the added lines, and the cost. It rounds down, so 100% means every line. */
-function shareOf({ added, agentAdded, usage }: Commits["total"]): string {
-  if (added === 0) return "no lines added";
-  const share = `${grouped(agentAdded)} of ${grouped(added)} added ${added === 1 ? "line" : "lines"} by agents`;
-  return [`${share} (${Math.floor((100 * agentAdded) / added)}%)`, costOf(usage)].filter(Boolean).join(", ");
-}
 
 const totalOf = ({ commits, total }: Commits): string =>
   `${plural(commits.length, "commit")}: ${shareOf(total)}.${

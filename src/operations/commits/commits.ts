@@ -7,6 +7,7 @@
  */
 import { findExactly } from "../../catalog/resolve.js";
 import type { StoreContext } from "../../catalog/store-context.js";
+import { costOf, grouped } from "../../model/figures.js";
 import { boolean, checkOptions, MASK_ONLY, type OptionsOf } from "../../model/options.js";
 import { mayHoldSecret } from "../../secrets/hints.js";
 import { maskTitle } from "../../secrets/mask.js";
@@ -74,6 +75,13 @@ export interface Commits {
   commits: Commit[];
   /** A turn that wrote lines of several commits is in the usage of each, but only once in this total. */
   total: Contribution;
+}
+
+/** Describes agents' share of the added lines, and the cost. It rounds down, so 100% means every line. */
+export function shareOf({ added, agentAdded, usage }: Contribution): string {
+  if (added === 0) return "no lines added";
+  const share = `${grouped(agentAdded)} of ${grouped(added)} added ${added === 1 ? "line" : "lines"} by agents`;
+  return [`${share} (${Math.floor((100 * agentAdded) / added)}%)`, costOf(usage)].filter(Boolean).join(", ");
 }
 
 type TurnReader = (id: string) => SessionTurns | undefined;
