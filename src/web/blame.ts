@@ -27,7 +27,7 @@ function author(line: BlamedLine, session: string | undefined): Markup | string 
     turnNumber && `turn ${turnNumber}`,
     time && localTime(time),
     evidence,
-    observed && "seen during a command",
+    observed && "observed",
   ];
   if (!session) return [prompt, ...facts].filter(Boolean).join(" · ");
   const changes = link("/changes", { session, project: workspace, by: "turn" });

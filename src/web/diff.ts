@@ -21,7 +21,7 @@ interface Token {
 
 /** Makes control characters visible, and keeps the text on one line. */
 export const shownLine = (text: string): string =>
-  visible(text.replaceAll("\r", "␍").replaceAll("\x1b", "␛"));
+  visible(text.replaceAll("\r", "^M").replaceAll("\x1b", "^["));
 
 /** Splits each line into tokens. The lines are highlighted together, since a comment or a string may span them. */
 export function tokensOf(lines: string[], language: string): Token[][] {

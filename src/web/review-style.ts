@@ -5,10 +5,10 @@ body main:has(> .reviewing) { max-width: 1560px; }
   --plus: light-dark(#eafbee, #14261b); --plus-word: light-dark(#c4f1cf, #1c4429);
   --minus: light-dark(#fff1f0, #2c1a1d); --minus-word: light-dark(#ffd9d6, #552429);
 }
-.reviewing > header { margin-bottom: 16px; }
+.reviewing > header { margin-bottom: 12px; }
 .reviewing > header h1 a[href] { color: inherit; text-decoration: none; }
 .reviewing > header h1 a:hover { text-decoration: underline; }
-.reviewing > header .note { margin: 6px 0; }
+.reviewing > header + .note, .reviewing > header .note { margin: -8px 0 0; }
 .scope { display: flex; flex-wrap: wrap; align-items: end; gap: 8px 16px; margin: 12px 0; }
 .scope form { flex: 1 1 420px; max-width: 760px; }
 .caution { margin: 10px 0; padding: 8px 14px; border-radius: 8px; background: color-mix(in srgb, var(--amber) 9%, var(--page)); color: var(--amber); font-size: 13px; }
@@ -84,7 +84,7 @@ table.lines { width: 100%; border-collapse: collapse; table-layout: fixed; font:
 .hunk-turns summary { padding: 0 2px; }
 
 .blamed { border: 1px solid var(--line); border-radius: 8px; overflow: clip; }
-.blamed > div { display: grid; grid-template-columns: 320px minmax(0, 1fr); }
+.blamed > div { display: grid; grid-template-columns: 400px minmax(0, 1fr); }
 .blamed > div + div { border-top: 1px solid var(--line); }
 .blamed .author { margin: 0; padding: 4px 12px; border-right: 1px solid var(--line); background: var(--panel); color: var(--quiet); font-size: 12px; }
 .blamed .author > a:first-child { display: block; overflow: hidden; font-size: 13px; line-height: 24px; text-decoration: none; text-overflow: ellipsis; white-space: nowrap; }
@@ -99,12 +99,14 @@ table.lines { width: 100%; border-collapse: collapse; table-layout: fixed; font:
 
 @media (max-width: 900px) {
   .review, .blamed > div { display: block; }
-  .review-tools .spacer { display: none; }
   .file-tree { position: static; max-height: 200px; margin-bottom: 14px; padding: 6px; border: 1px solid var(--line); border-radius: 8px; }
   .lines col.number { width: 34px; }
   .lines td.number { padding-right: 3px; font-size: 10.5px; }
   .lines td.code { padding: 0 4px 0 14px; }
   .lines .code::before { left: 3px; }
   .blamed .author { border-right: 0; }
+}
+@media (max-width: 600px) {
+  .review-tools .spacer, .segments[aria-label="Layout"]:has(:first-child[aria-current="true"]) { display: none; }
 }
 `;

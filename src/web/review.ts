@@ -106,7 +106,8 @@ function cardMarkup({ file, id, name }: Card, isSplit: boolean, wholeAt?: string
       : html`<p class="unshown">${blank}</p>`;
   const facts = statusNotes(file).join(" · ");
   const bar = (facts || actions?.source) && html`<p class="file-bar"><span>${facts}</span>${actions}</p>`;
-  return html`<details class="changed-file" id="${id}" open><summary>${pathMarkup(name)}<span class="status is-${kind}">${kind}</span>${!binary && lineCounts(added, removed)}</summary>${bar}${file.notes.map((note) => note && warning(note))}${body}</details>`;
+  // The lines of a renamed file are under its new name too, so the card of its old name starts folded.
+  return html`<details class="changed-file" id="${id}"${!file.status.renamedTo && " open"}><summary>${pathMarkup(name)}<span class="status is-${kind}">${kind}</span>${!binary && lineCounts(added, removed)}</summary>${bar}${file.notes.map((note) => note && warning(note))}${body}</details>`;
 }
 
 export interface ReviewLayout {
