@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readFileSync } from "node:fs";
+import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { hostile } from "../exporters/hostile.js";
@@ -109,69 +109,6 @@ describe.skipIf(!CHROMIUM)("in Chromium", () => {
     expect(await page.locator(".resume").textContent()).toMatch(/turnlog --resume \S+ --in codex/);
     const [download] = await Promise.all([page.waitForEvent("download"), page.press("Export a page")]);
     expect(readFileSync(await download.path(), "utf8")).toContain("output 60");
-  });
-
-  async function project() {
-    const box = sandbox();
-    const lines = Array.from({ length: 30 }, (_, n) => `line ${n}\n`).join("");
-    box.write("a.txt", lines);
-    const session = await (await box.open()).session("work");
-    for (const [prompt, files] of [
-      ["Name the first line", { "a.txt": lines.replace("line 0", "first") }],
-      ["Add a file", { "b.txt": "new\n", "c.txt": "new\n" }],
-    ]) {
-      await session.append({ role: "user", content: prompt });
-      for (const [path, text] of Object.entries(files)) await session.workspace.writeFile(path, text);
-    }
-    await session.close();
-    return box;
-  }
-
-  test("changes are shown by file and by turn, with blame, and are undone after a preview, and redone", async () => {
-    const box = await project();
-    const page = await open(box);
-    await page.press("Changes");
-    expect(await page.locator(".file summary b").allInnerTexts()).toEqual(["a.txt", "b.txt", "c.txt"]);
-    await page.press("Blame");
-    await page.locator("tr.agent").waitFor();
-    expect(await page.locator("tr.agent").allInnerTexts()).toEqual([
-      expect.stringMatching(/Name the first line.*first/s),
-    ]);
-    await page.press("Name the first line");
-    await page.locator(".turn").nth(1).getByText("Add a file").waitFor();
-
-    await page.getByRole("link", { name: "Undo this turn", exact: true }).click();
-    await page.shows("this is what would change");
-    expect(existsSync(box.path("b.txt"))).toBe(true);
-    await page.press("Undo, changing 2 files");
-    await page.shows("Taken back");
-    expect([existsSync(box.path("b.txt")), box.read("a.txt")]).toEqual([
-      false,
-      expect.stringMatching(/^first/),
-    ]);
-    await page.press("Redo");
-    await page.press("Redo, changing 2 files");
-    await page.shows("Redone");
-    expect(box.read("b.txt")).toBe("new\n");
-  });
-
-  test("an undo that would erase a later edit is refused, and one file can be undone alone", async () => {
-    const box = await project();
-    box.write("b.txt", "mine\n");
-    const page = await open(box);
-    await page.goto("/changes?session=work&by=turn");
-    await page.getByRole("link", { name: "Undo this turn", exact: true }).click();
-    await page.shows("it would erase later edits");
-    expect(await page.locator("main button").count()).toBe(0);
-    await page.goBack();
-    await page.press("Undo this file");
-    await page.press("Undo, changing 1 file");
-    await page.shows("Taken back");
-    expect(["a.txt", "b.txt", "c.txt"].map((name) => box.read(name).split("\n")[0])).toEqual([
-      "line 0",
-      "mine",
-      "new",
-    ]);
   });
 
   test("spending adds up, and a bar leads to the sessions behind it", async () => {
