@@ -8,6 +8,7 @@ import { quoted } from "../files/patch.js";
 import type { Conflict } from "../files/undo/plan.js";
 import { refusedReversal } from "../files/undo/refusal.js";
 import type { Reversal } from "../files/undo/undo.js";
+import { TurnlogError } from "../model/errors.js";
 import { formatNumberRanges, parseNumberRanges } from "../model/options.js";
 import { plural, shellWord } from "../model/text.js";
 import { html, type Markup } from "../operations/export/html/markup.js";
@@ -65,7 +66,10 @@ export async function redoLink(
 ): Promise<Markup | undefined> {
   if (project === undefined) return undefined;
   const redo = store.workspace(project).redo({ session, dryRun: true, stat: true });
-  const [undo] = (await redo.catch(refusedReversal)).targets;
+  // If the session wrote in another repository that was once at this path, there is nothing to redo here.
+  const isElsewhere = (error: unknown) => error instanceof TurnlogError && error.code === "not_found";
+  const planned = await redo.catch((error) => (isElsewhere(error) ? undefined : refusedReversal(error)));
+  const undo = planned?.targets[0];
   if (!undo || undo.foreignRoot) return undefined;
   return html`<a class="button" href="${link("/undo", { project, checkpoints: undo.id, back })}">Redo the last undo</a>`;
 }
