@@ -10,7 +10,7 @@ import type { Copy } from "../operations/export/copy.js";
 import { blockMarkup } from "../operations/export/html/conversation.js";
 import { html, type Markup } from "../operations/export/html/markup.js";
 import type { Entry } from "./conversation-index.js";
-import { link, type RequestContext, sessionPath, turnPath } from "./request-context.js";
+import { link, type RequestContext, recordPath, sessionPath, turnPath } from "./request-context.js";
 import { type SearchHit, wholeText, withHit } from "./search-hit.js";
 
 /** A range is full at this many entries or characters, or a mix of both. */
@@ -105,7 +105,7 @@ export async function renderEntries(
     const promptLink = () =>
       turn
         ? { id: `turn-${turn}`, href: turnPath(id, turn), label: `Turn ${turn}` }
-        : { id: `prompt-${seq}`, href: `${link(sessionPath(id), { at: seq })}#hit` };
+        : { id: `prompt-${seq}`, href: recordPath(id, seq) };
     const view = { blob, workdir: workdir ?? undefined, abandoned, formatTime: localTime, promptLink };
     const blocks = html`${blocksOfEntry(entry, records).map((block) => blockMarkup(block, view))}`;
     const isCut = (each: number) => wholeText(records.get(each), blob).length > SHOWN_CHARS;

@@ -40,6 +40,10 @@ export function link(path: string, params: Record<string, string | number | null
 export const sessionPath = (id: string, rest = ""): string =>
   `/sessions/${encodeURIComponent(id.toWellFormed())}${rest}`;
 
+/** The address of a session's page, opened at record `seq`. `mark` has the search's words, as in `hitPath`. */
+export const recordPath = (id: string, seq: number, mark?: string): string =>
+  `${link(sessionPath(id), { at: seq, mark })}#hit`;
+
 /** The address of a session's page, opened at the prompt of turn `turn`, or at the top if that is unknown. */
 export const turnPath = (id: string, turn: number | null | undefined): string =>
   turn ? `${link(sessionPath(id), { turn })}#turn-${turn}` : sessionPath(id);

@@ -7,7 +7,7 @@ import { slice } from "../model/text.js";
 import { outputOf, SHOWN_CHARS } from "../operations/export/blocks.js";
 import type { Copy } from "../operations/export/copy.js";
 import { html, type Markup } from "../operations/export/html/markup.js";
-import { link, type RequestContext, sessionPath } from "./request-context.js";
+import { type RequestContext, recordPath, sessionPath } from "./request-context.js";
 
 /** How much of the snippet after its last match goes into the address, to tell that match from others. */
 const TRAILING_CHARS = 24;
@@ -30,7 +30,7 @@ export function hitPath({ sessionId, seq, role, snippet, highlights }: Hit): str
   const end = (highlights.at(-1)?.[1] ?? 0) + TRAILING_CHARS;
   const passage = slice(snippet, highlights[0]?.[0] ?? 0, end).replace(/…$/, "");
   const mark = words.size > 0 ? [passage, ...words].join("\n") : undefined;
-  return `${link(sessionPath(sessionId), { at: seq, mark })}#hit`;
+  return recordPath(sessionId, seq, mark);
 }
 
 export const marksOf = (request: RequestContext): string[] =>

@@ -11,7 +11,7 @@ import { formatCompact, totals } from "../operations/export/labels.js";
 import type { UsageResult } from "../operations/usage.js";
 import type { Conversation } from "./conversation-index.js";
 import { button } from "./layout.js";
-import { link, type RequestContext, sessionPath, turnPath } from "./request-context.js";
+import { link, type RequestContext, recordPath, sessionPath, turnPath } from "./request-context.js";
 
 export function sessionActions({ store }: RequestContext, session: Summary): Markup {
   const { id, source, sourceId, resume } = session;
@@ -36,7 +36,7 @@ export function sessionActions({ store }: RequestContext, session: Summary): Mar
 async function relative({ store }: RequestContext, id: string, seq?: number): Promise<Markup> {
   try {
     const other = await store.inspect(id);
-    const address = seq ? `${link(sessionPath(other.id), { at: seq })}#hit` : sessionPath(other.id);
+    const address = seq ? recordPath(other.id, seq) : sessionPath(other.id);
     return html`<a href="${address}">${labelOf(other)}</a>`;
   } catch (error) {
     if (!(error instanceof TurnlogError && error.code === "not_found")) throw error;
@@ -81,12 +81,11 @@ function usageNotes(report: UsageResult): string[] {
   ].filter((note) => typeof note === "string");
 }
 
-/** Returns the address of the prompt in record `seq`, or of the session's start. */
-function promptPath({ entries, overview }: Conversation, seq: number | undefined): string {
+/** Returns the address of the prompt in record `seq`. */
+function promptPath({ entries, overview }: Conversation, seq: number): string {
   const { id } = overview.session;
-  if (seq === undefined) return sessionPath(id);
   const turn = entries.get(seq)?.turn;
-  return turn ? turnPath(id, turn) : `${link(sessionPath(id), { at: seq })}#hit`;
+  return turn ? turnPath(id, turn) : recordPath(id, seq);
 }
 
 /** Tokens and cost are the usage report's, with subagents included as in a report by session. */
@@ -97,7 +96,7 @@ export async function figures({ store }: RequestContext, conversation: Conversat
     ([label, value]) => html`<div><dt>${label}</dt><dd>${value}</dd></div>`,
   );
   const notes = usageNotes(report).join(" ");
-  return html`<div id="figures"><div class="figures"><dl class="totals">${numbers}</dl>${chart(overview, (seq) => promptPath(conversation, seq))}</div>${notes && html`<p class="note">${notes}</p>`}</div>`;
+  return html`<div id="figures"><div class="figures"><dl class="totals">${numbers}</dl>${chart(overview, ({ request }) => recordPath(overview.session.id, request))}</div>${notes && html`<p class="note">${notes}</p>`}</div>`;
 }
 
 export function outline(conversation: Conversation): Markup {

@@ -9,6 +9,8 @@ const POLL_MS = 1000;
 const NEAR_PX = 600;
 /** How many entries before the reader's place are loaded again after Back or a reload. */
 const RESTORED_BEFORE = 40;
+/** How many times one word of a search is marked. */
+const MOST_MARKS = 500;
 const byId = (id) => document.getElementById(id);
 const entries = byId("entries");
 const notices = byId("notices");
@@ -41,14 +43,14 @@ function markHit() {
   const [passage, ...words] = JSON.parse(hit.dataset.patterns);
   const text = hit.textContent;
   const spansOf = (pattern) => Array.from(text.matchAll(new RegExp(pattern, "g")), ({ 0: found, index }) => [index, index + found.length]);
-  const shownAt = passage ? spansOf(passage).map(([start]) => start) : [];
+  const shownAt = passage ? spansOf(passage).slice(0, MOST_MARKS).map(([start]) => start) : [];
   const isMarked = new Uint8Array(text.length);
   for (const word of words) {
     const spans = spansOf(word);
     const startsWord = ([start]) => shownAt.includes(start) || !/\p{L}/u.test(text[start - 1] ?? "");
-    for (const span of (spans.some(startsWord) ? spans.filter(startsWord) : spans).slice(0, 2000)) isMarked.fill(1, ...span);
+    const chosen = spans.some(startsWord) ? spans.filter(startsWord) : spans;
+    for (const [nth, [start, end]] of chosen.entries()) if (nth < MOST_MARKS || start === shownAt[0]) isMarked.fill(1, start, end);
   }
-  if (words.length > 0 && shownAt.length > 0) isMarked.fill(1, shownAt[0], shownAt[0] + (text.slice(shownAt[0]).match("^(?:" + words.join("|") + ")")?.[0].length ?? 0));
   const marks = [];
   for (const { node, start } of textNodesOf(hit)) {
     const length = node.length;

@@ -22,7 +22,9 @@ pre.whole { padding: 0; white-space: pre-wrap; }
 .resume .copy { flex: none; min-width: 72px; padding: 2px 8px; }
 @media (max-width: 900px) {
   nav:has(#prompts) { max-height: 168px; }
-  #session h1 { font-size: 19px; }
+  #session h1 { font-size: 18px; }
+  #session .totals { display: grid; grid-template-columns: repeat(auto-fill, minmax(88px, 1fr)); column-gap: 12px; }
+  #session .totals dd { font-size: 18px; }
   .resume dl { grid-template-columns: minmax(0, 1fr); }
 }
 `;

@@ -8,7 +8,7 @@ import { html, type Markup } from "../operations/export/html/markup.js";
 import type { Conversation, ConversationIndex, Entry } from "./conversation-index.js";
 import { emptyNotice, type WebPage } from "./layout.js";
 import { firstRange, lastRange, readWholeText, renderEntries } from "./message-range.js";
-import { countOf, link, type RequestContext, sessionPath } from "./request-context.js";
+import { countOf, link, type RequestContext, recordPath, sessionPath } from "./request-context.js";
 import { marksOf, type SearchHit } from "./search-hit.js";
 import { figures, heading, outline, sessionActions } from "./session-header.js";
 import { childList } from "./sessions.js";
@@ -105,7 +105,7 @@ function openingEntries(request: RequestContext, entries: Entry[], hit: SearchHi
 
 async function wholeTextPage(request: RequestContext, session: Summary, seq: number): Promise<WebPage> {
   const title = labelOf(session);
-  const back = `${link(sessionPath(session.id), { at: seq })}#hit`;
+  const back = recordPath(session.id, seq);
   const body = html`<section><header><p class="kicker">The whole of record ${seq}</p><h1><a href="${back}">${title}</a></h1></header><pre class="whole"><code>${await readWholeText(request, session, seq)}</code></pre></section>`;
   return { title, section: "Sessions", body };
 }

@@ -206,7 +206,7 @@ describe.skipIf(!CHROMIUM)("a session's page in Chromium", () => {
     const page = await visiting(browser, await serving(box));
     await page.goto("/sessions/long");
     await page.locator(".chart a").nth(49).click();
-    await inView(page.locator("#turn-50"));
+    await inView(page.locator("#hit summary", { hasText: "make 50" }));
     const topOf = (selector) =>
       page.evaluate((one) => Math.round(document.querySelector(one)?.getBoundingClientRect().top), selector);
 

@@ -1,4 +1,4 @@
-/** Draws tokens per request as stacked bars. Each bar links to the prompt of its turn. */
+/** Draws tokens per request as stacked bars. Each bar is a link to its place in the conversation. */
 import { totalTokens } from "../../../model/usage.js";
 import type { UsageRow } from "../../../sessions/usage/tally.js";
 import { formatCompact, formatInteger } from "../labels.js";
@@ -35,7 +35,7 @@ function bar(request: UsageRow, x: number, top: number): Markup[] {
 
 export function chart(
   { requests, prompts, usage }: Overview,
-  promptAddress: (seq?: number) => string,
+  addressOf: (seqs: { request: number; prompt?: number }) => string,
 ): Markup | false {
   if (requests.length === 0) return false;
   const share = Math.ceil(requests.length / BARS.most);
@@ -49,8 +49,9 @@ export function chart(
     while ((prompts[turn + 1]?.seq ?? Number.POSITIVE_INFINITY) <= request.seq) turn++;
     const counts = BUCKETS.map(([bucket, label]) => `\n${label}: ${formatInteger(request[bucket])}`);
     const title = html`<title>Request ${from + group.indexOf(request) + 1}${counts}</title>`;
+    const address = addressOf({ request: request.seq, prompt: prompts[turn]?.seq });
     const rects = bar(request, bars.length, top);
-    bars.push(html`<a href="${promptAddress(prompts[turn]?.seq)}" tabindex="-1">${title}${rects}</a>`);
+    bars.push(html`<a href="${address}" tabindex="-1">${title}${rects}</a>`);
   }
   const legend = BUCKETS.filter(([bucket]) => usage[bucket] > 0).map(
     ([bucket, label]) =>

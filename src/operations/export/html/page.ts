@@ -47,7 +47,7 @@ function heading(overview: Overview, nth: number): Markup {
   const note = nth === 0 && maskingNote(overview);
   return html`<header>${nth > 0 && html`<p class="kicker">Child session ${nth}</p>`}<h1>${overview.title}</h1>
 ${list("facts", sessionFacts(overview))}${note && html`<p class="masked">${note}</p>`}
-<div class="figures">${list("totals", totals(overview))}${chart(overview, (seq) => `#${anchorsOf(nth)(seq)}`)}</div></header>`;
+<div class="figures">${list("totals", totals(overview))}${chart(overview, ({ prompt }) => `#${anchorsOf(nth)(prompt)}`)}</div></header>`;
 }
 
 function* pieces(copy: Copy): Generator<Markup> {

@@ -117,7 +117,7 @@ summary::-webkit-details-marker { display: none; }
 summary::before { content: ""; flex: none; align-self: center; width: 6px; height: 6px; border: solid; border-width: 1.5px 1.5px 0 0; rotate: 45deg; }
 [open] > summary::before { rotate: 135deg; }
 .tool summary { background: var(--panel); }
-summary:hover, .tool summary:hover { background: var(--line); }
+summary:hover, .tool summary:hover { background: var(--tint); }
 summary > * { overflow: hidden; text-overflow: ellipsis; }
 summary b { flex: none; max-width: 50%; font-weight: 600; }
 summary :is(code, span) { flex: 1; }
