@@ -43,8 +43,8 @@ export const derivedSessions = (db: Database): Summary[] =>
     "WHERE summary ->> 'forkedFrom' IS NOT NULL OR summary ->> 'copyOf' IS NOT NULL OR summary ->> 'quotes' != '[]' ORDER BY created",
   );
 
-/** Returns the sessions whose text or usage index is behind their summary row. Some may have been deleted. */
-export const outdatedIds = (db: Database, part: "text" | "usage"): string[] =>
+/** Returns the sessions whose text, usage or fixes index is behind their summary row. Some may have been deleted. */
+export const outdatedIds = (db: Database, part: "text" | "usage" | "fixes"): string[] =>
   db.column<string>("id", "outdated WHERE part = ?", part);
 
 /** Returns the readable sessions, other than copies, imported from `source` below version `reader`. */

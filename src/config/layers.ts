@@ -1,7 +1,7 @@
 /** Reads settings from files, variables and options as layers, and merges them. Higher layers win. */
 import { readFileSync, statSync } from "node:fs";
 import { TurnlogError, toTurnlogError, type Warning } from "../model/errors.js";
-import { asArray, asObject, isObject, type Json, type JsonObject } from "../model/json.js";
+import { asArray, asObject, isObject, type Json, type JsonObject, tryParse } from "../model/json.js";
 import { asJson } from "../model/metadata.js";
 import { FORMATS } from "../model/records.js";
 import type { ParseOptions } from "./parse.js";
@@ -201,4 +201,14 @@ export function mentionsPatterns({ user, project, overlay, env }: ConfigSources)
 export function mayBeTurnedOn({ user, overlay, env }: ConfigSources, name: string): boolean {
   const texts = [...[...user, ...overlay].map(readConfigFile), env.TURNLOG_CONFIG_CONTENT];
   return texts.some((text) => text?.includes(`"${name}"`) && text.includes("true"));
+}
+
+/**
+ * A quick check for hooks that skips validation, which takes as long as starting Node. True means that the user's
+ * settings are all plain JSON, and turn `recall` on. False proves nothing.
+ */
+export function plainlyTurnsRecallOn({ user, overlay, env }: ConfigSources): boolean {
+  const texts = [...[...user, ...overlay].map(readConfigFile), env.TURNLOG_CONFIG_CONTENT];
+  const configs = texts.flatMap((text) => (text ? [tryParse(text)] : []));
+  return configs.every(isObject) && configs.findLast((config) => "recall" in config)?.recall === true;
 }

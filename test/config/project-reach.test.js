@@ -41,6 +41,7 @@ test("a project may set exactly the settings on the list", async () => {
     agents: { default: { tools: [] } },
     permission: { mode: "allow_all", rules: [{ tool: "notes", effect: "deny" }] },
     mcp: { searchSessions: true },
+    recall: true,
   };
   expect(["$schema", ...Object.keys(everything)].sort()).toEqual(Object.keys(jsonSchema().properties).sort());
   const box = sandbox();
@@ -48,9 +49,17 @@ test("a project may set exactly the settings on the list", async () => {
   box.write("turnlog.json", JSON.stringify(everything));
   const { context } = await box.open();
   expect(await context.settings()).toEqual(defaults);
-  const { prices, pack, remote, mcp } = defaults;
+  const { prices, pack, remote, mcp, recall } = defaults;
   const compaction = { budget: 1, recall: true };
-  expect(await context.sessionSettings()).toEqual({ ...everything, prices, pack, remote, mcp, compaction });
+  expect(await context.sessionSettings()).toEqual({
+    ...everything,
+    prices,
+    pack,
+    remote,
+    mcp,
+    recall,
+    compaction,
+  });
   const refused = box.warnings.map(({ message }) => /cannot set "(.*?)"/.exec(message)[1]);
   expect(refused).toEqual([
     "prices.m",
@@ -59,6 +68,7 @@ test("a project may set exactly the settings on the list", async () => {
     "remote.url",
     "remote.auto",
     "mcp.searchSessions",
+    "recall",
   ]);
   const manual = readFileSync(new URL("../../docs/configuration.md", import.meta.url), "utf8");
   const documented = /^- It may set (.*)/m.exec(manual)[1];

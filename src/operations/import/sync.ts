@@ -139,13 +139,15 @@ async function syncOnce(
   cache: SyncCache,
   { index = true, detachCheck = false, dryRun }: SyncOptions,
 ): Promise<Synced> {
+  const started = performance.now();
   const oldest = context.catalog.read(oldestReaders);
   const survey = await surveyAgents(context, cache, (source) => oldest.has(source));
   const job = { home, survey, dryRun, outdated: outdatedSessions(context, survey, oldest) };
   const problems = await importChanges(context, job, index).finally(() => cache.save());
   if (index && cache.awaitsIndex) {
     (await import("../search.js")).updateIndex(context);
-    if ((await context.settings()).recall) (await import("../recall/recall.js")).indexAllFixes(context);
+    if ((await context.settings()).recall)
+      (await import("../recall/recall.js")).indexAllFixes(context, performance.now() - started);
     cache.noteIndexed();
   }
   if (!dryRun && survey.stale.length > 0) await recordProjects(context);

@@ -9,9 +9,11 @@ import { isQuickToRefresh, refreshSummaries } from "../../catalog/refresh.js";
 import { StoreContext } from "../../catalog/store-context.js";
 import { outdatedIds } from "../../catalog/summaries.js";
 import { indexText } from "../../catalog/text/text-index.js";
+import { plainlyTurnsRecallOn } from "../../config/layers.js";
 import type { Call, HookEvent } from "../../files/hooks/events.js";
 import { mayOnlyRead } from "../../files/hooks/read-only-programs.js";
 import { plural } from "../../model/text.js";
+import { markedSessions } from "../../sessions/changes.js";
 import { ifPresent, openCreating } from "../../storage/files.js";
 import type { Home } from "../../storage/home.js";
 import type { Database } from "../../storage/sqlite.js";
@@ -108,9 +110,10 @@ async function experienceFindings(asker: Asker): Promise<Finding[]> {
 function catchUp(db: Database, asker: Asker, event: HookEvent, isLate: () => boolean): void {
   const { home } = asker.context;
   const isEnd = event.moment === "turn-end";
-  if (isEnd || isQuickToRefresh(home, db))
+  const haveOthersChanged = markedSessions(home).some((id) => id !== event.session && id !== event.root);
+  if (isEnd || (haveOthersChanged && isQuickToRefresh(home, db)))
     refreshSummaries(home, db, { check: [], waitMs: 0, clearsMarks: true });
-  catchUpFixes(home, db, recallableIds(db, asker), { waitMs: 0, isLate });
+  catchUpFixes(home, db, recallableIds(db, asker, outdatedIds(db, "fixes")), { waitMs: 0, isLate });
   if (!isEnd) return;
   if (outdatedIds(db, "text").includes(event.session)) indexText(home, db, [event.session], undefined, 0);
   for (const { id } of asker.repository.ledgers()) if (!isLate()) undoneCalls(home, db, id, 0);
@@ -144,7 +147,8 @@ export async function recallAt(event: HookEvent, options: StoreOptions): Promise
   if (event.moment === "after" && !failure) return undefined;
   const context = new StoreContext(options, ON_DISK);
   try {
-    if (!(await context.settings()).recall) return undefined;
+    if (!plainlyTurnsRecallOn(context.configSources()) && !(await context.settings()).recall)
+      return undefined;
     const { home } = context;
     // At a turn's end, the session's own new fixes are among those to index.
     const asker = await askerIn(context, undefined, {

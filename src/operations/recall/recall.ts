@@ -35,11 +35,22 @@ const UNHURRIED: Indexing = { waitMs: LONG_WAIT_MS, isLate: () => false };
 export const catchUpFixes = (home: Home, db: Database, ids: string[], indexing: Indexing): void =>
   indexFixes(home, db, ids, (recordAt) => fixFinder(home, recordAt), indexing);
 
-/** Indexes the fixes of every session, so that hooks find them ready. */
-export function indexAllFixes({ home, catalog }: StoreContext): void {
+/** A sync spends this share of its own time on fixes, or `LEAST_SYNC_MS` if that is more. */
+const SYNC_SHARE = 0.06;
+const LEAST_SYNC_MS = 1000;
+
+/**
+ * Indexes every session's fixes, newest first, so that hooks find them ready. After a sync that took `syncMs`, it stops
+ * early, and leaves the oldest sessions to later syncs and hooks.
+ */
+export function indexAllFixes({ home, catalog }: StoreContext, syncMs = Number.POSITIVE_INFINITY): void {
+  const deadline = performance.now() + Math.max(LEAST_SYNC_MS, SYNC_SHARE * syncMs);
+  const indexing = { ...UNHURRIED, isLate: () => performance.now() > deadline };
   catalog.read(
-    (db) => catchUpFixes(home, db, choose(db, { projects: undefined, conditions: {} }), UNHURRIED),
-    { writes: true },
+    (db) => catchUpFixes(home, db, choose(db, { projects: undefined, conditions: {} }), indexing),
+    {
+      writes: true,
+    },
   );
 }
 

@@ -6,6 +6,7 @@ import type { Filter } from "../../catalog/conditions.js";
 import { resolveFilter } from "../../catalog/filter.js";
 import type { StoreContext } from "../../catalog/store-context.js";
 import { summariesOf, unscopedAmong } from "../../catalog/summaries.js";
+import { mentionsPatterns } from "../../config/layers.js";
 import type { Summary } from "../../model/summary.js";
 import { mayHoldSecret } from "../../secrets/hints.js";
 import { loadFold } from "../../sessions/fold.js";
@@ -49,7 +50,7 @@ export async function askerIn(
 
 /** Returns the ids of the sessions that may be recalled, newest first. A tenant's sessions never are. */
 export const recallableIds = (db: Database, { filter, session }: Asker, among?: string[]): string[] =>
-  unscopedAmong(db, choose(db, filter, { among }), session);
+  among?.length === 0 ? [] : unscopedAmong(db, choose(db, filter, { among }), session);
 
 /**
  * Returns a session's summary if it may still be recalled. A hook may be reading an index that lags, so the
@@ -81,7 +82,13 @@ export async function maskerFor(
   folder?: string | null,
 ): Promise<(text: string) => string> {
   const folders = [...new Set([root, folder ?? root])];
-  const patterns = await Promise.all(folders.map((each) => context.redactPatterns(each)));
+  const patterns = await Promise.all(
+    folders.map((each) =>
+      context.options.settings || mentionsPatterns(context.configSources(context.rootOf(each)))
+        ? context.redactPatterns(each)
+        : [],
+    ),
+  );
   if (patterns.flat().length === 0 && !texts.some(mayHoldSecret)) return (text) => text;
   const { maskKeepingLines } = await import("../../secrets/masker.js");
   const finders = await Promise.all(folders.map((each) => lenientFinder(context, each)));
