@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { seeded } from "../../support/random.js";
 import { uuid } from "../../support/transcripts.js";
 import { SEED, storyteller } from "../corpus.mjs";
 import { entireHistory, withoutIds } from "../entire.mjs";
@@ -12,6 +13,7 @@ import { megabytes } from "../harness.mjs";
 const PROJECT = fileURLToPath(new URL("../../..", import.meta.url));
 const HALVES = { tuning: "tuning half", heldOut: "held-out half" };
 const WANTED_GAIN = 0.1;
+const RESAMPLES = 4000;
 
 /** Empties each `git commit` command in a transcript, and its output, which repeats the subject. */
 function withoutCommitCommands(transcript) {
@@ -61,17 +63,74 @@ async function storeOf(bench, build, transcripts) {
   return openStore({ env, onWarning() {} });
 }
 
-/** Counts the commits for which the first session shown, even as a partial match, is one that made the commit. */
-async function countRight(store, commits) {
-  let right = 0;
-  for (const { message, sessions } of commits) {
-    const found = await store.search(withoutIds(message), { limit: 1 }).catch((error) => {
-      if (error.code !== "bad_usage") throw error;
-    });
-    const first = found?.sessions[0] ?? found?.partial?.sessions[0];
-    if (sessions.includes(first?.sourceId)) right++;
+/** Whether the first session shown for a commit's message, even as a partial match, is one that made the commit. */
+async function isRight(store, { message, sessions }) {
+  const found = await store.search(withoutIds(message), { limit: 1 }).catch((error) => {
+    if (error.code !== "bad_usage") throw error;
+  });
+  const first = found?.sessions[0] ?? found?.partial?.sessions[0];
+  return sessions.includes(first?.sourceId);
+}
+
+/** Whether the user or the agent wrote the commit's subject, word for word, in a session that made the commit. */
+async function hasSubject(store, { message, sessions }) {
+  const [subject] = withoutIds(message).split("\n");
+  const phrase = `"${subject.replace(/[^\p{L}\p{N}]+/gu, " ")}"`;
+  for (const session of sessions) {
+    const { total } = await store.search(phrase, { session, role: ["user", "assistant"], limit: 0 });
+    if (total > 0) return true;
   }
-  return right;
+  return false;
+}
+
+const sum = (values) => values.reduce((total, value) => total + value, 0);
+const percent = (share) => `${(100 * share).toFixed(1)}%`;
+const countRight = (results, build) => results.filter((result) => result[build]).length;
+const shareRight = (results, build) => countRight(results, build) / results.length;
+
+/**
+ * Returns the bootstrap's 95% interval for the gain over the earlier build, in points. It draws whole sessions,
+ * since the commits of one session tend to be found or missed together.
+ */
+function gainInterval(bySession) {
+  const { pick } = seeded(SEED);
+  const gains = Array.from({ length: RESAMPLES }, () => {
+    const drawn = bySession.flatMap(() => pick(bySession));
+    return 100 * (shareRight(drawn, "ours") - shareRight(drawn, "theirs"));
+  }).sort((a, b) => a - b);
+  return [0.025, 0.975].map((share) => gains[Math.floor(share * RESAMPLES)].toFixed(1)).join(" to ");
+}
+
+/** Reports all the results against the target, and then the figures that explain it, which have no limit. */
+function reportAccuracy(bench, name, results, hasPeer) {
+  const row = (work, scoreOf, show) => {
+    const ours = scoreOf("ours");
+    const theirs = hasPeer ? scoreOf("theirs") : 1;
+    const peer = hasPeer ? "the earlier build" : "all of them";
+    return { work, ours: show(ours), peer, theirs: show(theirs), ratio: theirs / ours };
+  };
+  const commitsRow = (work, some) =>
+    row(
+      work,
+      (build) => shareRight(some, build),
+      (share) => `${Math.round(share * some.length)} of ${some.length}, ${percent(share)}`,
+    );
+  const before = shareRight(results, "theirs");
+  bench.report({
+    ...commitsRow(`a commit's message puts its session first: ${name}`, results),
+    limit: hasPeer ? 1 : undefined,
+    target: hasPeer ? Number((before / (before + WANTED_GAIN)).toFixed(3)) : undefined,
+  });
+  const written = results.filter((result) => result.hasSubject);
+  const unwritten = results.filter((result) => !result.hasSubject);
+  bench.report(commitsRow("those whose session wrote the subject", written));
+  bench.report(commitsRow("the other commits", unwritten));
+
+  const sessions = new Set(results.map(({ session }) => session));
+  const bySession = Array.from(sessions, (id) => results.filter(({ session }) => session === id));
+  const meanOfSessions = (build) => sum(bySession.map((some) => shareRight(some, build))) / sessions.size;
+  bench.report(row(`all commits, as the mean of ${sessions.size} sessions`, meanOfSessions, percent));
+  if (hasPeer) console.error(`The gain's 95% interval for ${name}: ${gainInterval(bySession)} points.`);
 }
 
 async function accuracy(bench, history) {
@@ -83,21 +142,15 @@ async function accuracy(bench, history) {
     const ours = await storeOf(bench, PROJECT, transcripts);
     const theirs = release && (await storeOf(bench, release, transcripts));
     for (const half of process.env.BENCH_HALF ? [process.env.BENCH_HALF] : Object.keys(HALVES)) {
-      const commits = history.commits.filter((commit) => commit.half === half);
-      const shown = (count) =>
-        `${count} of ${commits.length}, ${((100 * count) / commits.length).toFixed(1)}%`;
-      const right = await countRight(ours, commits);
-      const before = theirs ? await countRight(theirs, commits) : undefined;
-      const wanted = before + WANTED_GAIN * commits.length;
-      bench.report({
-        work: `a commit's message puts its session first: ${kind}, ${HALVES[half]}`,
-        ours: shown(right),
-        peer: theirs ? "the earlier build" : "all of them",
-        theirs: theirs ? shown(before) : commits.length,
-        ratio: (before ?? commits.length) / right,
-        limit: theirs ? 1 : undefined,
-        target: theirs ? Number((before / wanted).toFixed(3)) : undefined,
-      });
+      const results = [];
+      for (const commit of history.commits.filter((each) => each.half === half))
+        results.push({
+          session: commit.sessions[0],
+          hasSubject: await hasSubject(ours, commit),
+          ours: await isRight(ours, commit),
+          theirs: theirs && (await isRight(theirs, commit)),
+        });
+      reportAccuracy(bench, `${kind}, ${HALVES[half]}`, results, Boolean(theirs));
     }
     await ours.close();
     if (theirs) await theirs.close();
