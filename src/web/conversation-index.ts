@@ -60,8 +60,9 @@ export class ConversationIndex {
   readonly #toolParts = new Map<Part | undefined, PartAddress & { chars: number }>();
   /** The size of each message without its tool calls and results, by `seq`. */
   readonly #chars = new Map<number, number>();
-  /** The last two conversations worked out. An update compares the newest with the one before. */
-  #recent: Conversation[] = [];
+  #latest: Conversation | undefined;
+  /** The entries before the last change, which an update is most likely to compare with. */
+  #previous: Pick<Conversation, "revision" | "entries"> | undefined;
   #reading: Promise<unknown> = Promise.resolve();
 
   constructor(id: string, generation: string) {
@@ -91,7 +92,8 @@ export class ConversationIndex {
 
   /** Text is masked here because the outline cuts it short, after which a secret might not be recognised. */
   #slim(record: SessionRecord, { masker }: RequestContext): SessionRecord {
-    const { seq, time, usage } = record;
+    const { seq, time } = record;
+    const usage = record.usage && Object.assign({}, record.usage, { raw: undefined });
     if (record.type === "message") {
       const { type, role, voice, amends } = record;
       const typed = record.typed && masker.text(record.typed);
@@ -120,16 +122,20 @@ export class ConversationIndex {
       this.#chars.set(seq, text?.length ?? 0);
       return { seq, time, type, kind, usage, text: text && masker.text(text) };
     }
-    return record.type === "cursor" ? { seq, time, type: "usage" } : { ...record, native: undefined };
+    return record.type === "cursor" ? { seq, time, type: "usage" } : { ...record, usage, native: undefined };
   }
 
-  /** Returns the conversation as of record `revision`, by default the last one read. */
-  at(revision = this.revision): Conversation {
-    const known = this.#recent.find((each) => each.revision === revision);
-    if (known) return known;
-    const conversation = this.#conversationAt(revision);
-    if (revision === this.revision) this.#recent = [conversation, ...this.#recent.slice(0, 1)];
-    return conversation;
+  /** Returns the conversation as of the last record read. */
+  latest(): Conversation {
+    if (this.#latest?.revision === this.revision) return this.#latest;
+    this.#previous = this.#latest && { revision: this.#latest.revision, entries: this.#latest.entries };
+    this.#latest = this.#conversationAt(this.revision);
+    return this.#latest;
+  }
+
+  entriesAt(revision: number): Conversation["entries"] {
+    const known = [this.#latest, this.#previous].find((each) => each?.revision === revision);
+    return (known ?? this.#conversationAt(revision)).entries;
   }
 
   #conversationAt(revision: number): Conversation {

@@ -54,7 +54,7 @@ export async function pageUpdate(
   const { conversation } = snapshot;
 
   const had = { after: countOf(request, "after") ?? 0, until: countOf(request, "until") ?? 0 };
-  const before = index.at(countOf(request, "revision") ?? 0).entries;
+  const before = index.entriesAt(countOf(request, "revision") ?? 0);
   const all = [...conversation.entries.values()];
   const range = extended(had, all, request.param("extend"));
   const isShown = (entry: Entry) => isIn(had, entry.seq) && isDeepStrictEqual(entry, before.get(entry.seq));

@@ -45,7 +45,7 @@ export async function takeSnapshot(
 ): Promise<Snapshot> {
   const children = (await request.store.list({ children: session.id, limit: MAX_CHILDREN })).sessions;
   if (index.revision < session.revision) await index.read(request, mostRecords);
-  const conversation = index.at();
+  const conversation = index.latest();
   const isWhole = mostRecords === undefined || conversation.revision >= session.revision;
   const states = [session, ...children].map(({ id, revision, status }) => [id, revision, status]);
   const stamp = sha256(JSON.stringify([states, conversation.revision])).slice(0, 12);

@@ -3,7 +3,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { CHROMIUM, launchChromium } from "../support/browser.js";
 import { until } from "../support/sandbox.js";
 import { serving } from "../web/serving.js";
-import { readToEnd, reloadedMarkup, sessionMarkup, visiting } from "../web/watching.js";
+import { expectSameAsReload, readToEnd, visiting } from "../web/watching.js";
 import { scene } from "./scene.js";
 
 test.skipIf(!CHROMIUM)(
@@ -41,6 +41,6 @@ test.skipIf(!CHROMIUM)(
     expect(await page.locator(".tool summary b").allInnerTexts()).toEqual(["Bash", "Write", "Bash"]);
     expect(await page.locator(".tool .output").first().textContent()).toContain("released");
     expect(await page.locator(".tool.failed summary code").allInnerTexts()).toEqual(["cat missing.txt"]);
-    expect(await sessionMarkup(page)).toEqual(await reloadedMarkup(page, revision));
+    await expectSameAsReload(page, revision);
   },
 );

@@ -7,7 +7,7 @@ import { CHROMIUM, launchChromium } from "../support/browser.js";
 import { jsonl, sandbox } from "../support/sandbox.js";
 import { claudeCode, uuid } from "../support/transcripts.js";
 import { serving } from "./serving.js";
-import { readToEnd, reloadedMarkup, sessionMarkup, setHidden, visiting } from "./watching.js";
+import { expectSameAsReload, readToEnd, setHidden, visiting } from "./watching.js";
 
 const SECRET = `ghp_${"aB3dE6gH9jK2".repeat(3)}`;
 
@@ -112,8 +112,7 @@ describe.skipIf(!CHROMIUM)("a session's page in Chromium", () => {
       const { revision } = await store.inspect(id);
       await setHidden(page, false);
       await readToEnd(page, revision);
-      const watched = await sessionMarkup(page);
-      expect(watched).toEqual(await reloadedMarkup(page, revision));
+      const watched = await expectSameAsReload(page, revision);
       expect(watched.join()).not.toContain(SECRET);
 
       // The export pairs the calls and results of the whole session in one pass, and must agree.
@@ -174,6 +173,31 @@ describe.skipIf(!CHROMIUM)("a session's page in Chromium", () => {
     served.server.kill();
     await inView(page.getByText("turnlog is no longer serving"));
     await page.unrouteAll({ behavior: "ignoreErrors" });
+  }, 120_000);
+
+  test("a program's session is followed through a rewind, and a scrub reaches an open page", async () => {
+    const box = sandbox();
+    box.append(
+      "work",
+      rounds(2, () => `token ${SECRET}`),
+    );
+    const served = await serving(box);
+    await served.ask("/secrets", { body: { show: "yes" } });
+    const page = await visiting(browser, served);
+    await page.goto("/sessions/work");
+    const outputs = page.locator(".output", { hasText: SECRET });
+    expect(await outputs.count()).toBe(2);
+    const store = await box.open();
+    const session = await store.session("work");
+    await session.drop();
+    await session.append({ role: "user", content: "Instead" });
+    await session.close();
+    await page.locator("#turn-3").waitFor();
+    expect(await page.locator("#turn-2").innerText()).toContain("later rewound");
+    await expectSameAsReload(page, 1);
+
+    box.ok(["--scrub-secrets", "work", "--yes"]);
+    await outputs.first().waitFor({ state: "detached" });
   }, 120_000);
 
   test("a hit opens with its words marked and in view, however long the output", async () => {

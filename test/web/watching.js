@@ -34,19 +34,20 @@ export const readToEnd = (page, revision) =>
   }, revision);
 
 /** The markup of a session's page and of its outline, without the mark of the reader's place. */
-export const sessionMarkup = (page) =>
+const sessionMarkup = (page) =>
   page.evaluate(() =>
     [...document.querySelectorAll("#prompts, #session > header, #earlier, .entry, #end > *")].map((part) =>
       part.outerHTML.replace(' aria-current="step"', ""),
     ),
   );
 
-/** Returns the markup that a new tab shows, once it has been read to the end. */
-export async function reloadedMarkup(page, revision) {
+/** Waits until `page` shows the same as a new tab that is read to its end, and returns that markup. */
+export async function expectSameAsReload(page, revision) {
   const fresh = await page.context().newPage();
   await fresh.goto(page.url());
   await readToEnd(fresh, revision);
   const markup = await sessionMarkup(fresh);
   await fresh.close();
+  await expect.poll(() => sessionMarkup(page), { timeout: 30_000 }).toEqual(markup);
   return markup;
 }
