@@ -6,7 +6,6 @@ export type { SessionOptions } from "./api/open-session.js";
 export type { CloseOptions, Session } from "./api/session.js";
 export { type Masker, openStore, type Scope, type Store } from "./api/store.js";
 export type { Workspace } from "./api/workspace.js";
-export type { Erased } from "./catalog/session-storage.js";
 export type { Found, Hit, Matches } from "./catalog/text/find-text.js";
 export type { GivenSettings } from "./config/layers.js";
 export type { Summarizer } from "./context/compaction.js";
@@ -69,6 +68,7 @@ export type {
   DigestSession,
 } from "./operations/digest/report.js";
 export type { Diagnosis, Finding } from "./operations/doctor.js";
+export type { Erased } from "./operations/erase.js";
 export type { EventOptions, FollowingOptions, LogOptions } from "./operations/events.js";
 export type { ExportOptions } from "./operations/export/export.js";
 export type { Collected, GcOptions } from "./operations/gc.js";

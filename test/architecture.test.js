@@ -69,6 +69,10 @@ test("agents' readers, providers' shapes, pages and api/ do no file work", () =>
   );
 });
 
+test("files are removed only through storage/files.ts, which works around Windows", () => {
+  expect(filesWith(/\brmSync\b/)).toEqual([join("storage", "files.ts")]);
+});
+
 test("only sessions/ knows where a session's files are", () => {
   const files = filesWith(
     /\bpaths\.(sessions|transcript|meta|usage|importState|original|marks?)\b|\{[^{}]*\bsessions\b[^{}]*\} = \S*paths\b/,

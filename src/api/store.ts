@@ -1,5 +1,4 @@
 import type { PROJECT_OPTIONS } from "../catalog/filter.js";
-import type { Erased } from "../catalog/session-storage.js";
 import type { StoreParts } from "../catalog/store-context.js";
 import { needsDisk, StoreContext } from "../catalog/store-context.js";
 import type { Found } from "../catalog/text/find-text.js";
@@ -35,6 +34,7 @@ import type { Deleted, DeleteOptions } from "../operations/delete.js";
 import type { DigestOptions } from "../operations/digest/digest.js";
 import type { Digest } from "../operations/digest/report.js";
 import type { Diagnosis } from "../operations/doctor.js";
+import type { Erased } from "../operations/erase.js";
 import {
   type EventOptions,
   events,
@@ -185,7 +185,7 @@ export class Store {
 
   /** Returns a scope: one tenant's part of the store. Creating one is cheap, and it need not be closed. */
   scope(name: string): Scope {
-    return scopeOf(name, new Store(this.context.within(checkScope(name))));
+    return scopeOf(name, this, new Store(this.context.within(checkScope(name))));
   }
 
   /** Returns the workspace that contains `folder`, not tied to any session. */
@@ -333,10 +333,11 @@ export class Store {
   }
 
   /** @internal The body of a scope's `erase`. It is static so that the whole store has no such method. */
-  static erase(scoped: Store, options: DryRunOption = {}): Promise<Erased> {
+  static erase(whole: Store, scoped: Store, options: DryRunOption = {}): Promise<Erased> {
     return scoped.#runAnywhere(async () => {
-      (await import("../operations/erase.js")).checkErasable(scoped.context, options);
-      return ask(scoped.context, "erase", options);
+      const { checkErasable, withCopies } = await import("../operations/erase.js");
+      checkErasable(scoped.context, options);
+      return withCopies(whole.context, await ask(scoped.context, "erase", options));
     });
   }
 
@@ -706,9 +707,9 @@ export type Scope = { readonly name: string } & Pick<Store, (typeof SCOPE_METHOD
   };
 
 /** Exposes `SCOPE_METHODS` and `read` of `narrowed`, a store whose catalog is limited to the scope. */
-function scopeOf(name: string, narrowed: Store): Scope {
+function scopeOf(name: string, whole: Store, narrowed: Store): Scope {
   const verbs = [...SCOPE_METHODS, "read" as const].map((verb) => [verb, narrowed[verb].bind(narrowed)]);
-  const erase = (options?: DryRunOption) => Store.erase(narrowed, options);
+  const erase = (options?: DryRunOption) => Store.erase(whole, narrowed, options);
   const scope = Object.freeze({ name, ...Object.fromEntries(verbs), erase });
   storesOfScopes.set(scope, narrowed);
   return scope;

@@ -40,7 +40,7 @@ export interface Removed {
 }
 
 /** What the erasure of a scope removed, or would remove, and what it had to leave. */
-export interface Erased {
+export interface ErasedData {
   /** The ids of the sessions. */
   sessions: string[];
   blobs: number;
@@ -88,8 +88,8 @@ export interface SessionStorage {
   findExactly(reference: string): Promise<Summary[]>;
   /** Returns a session and then its descendants, parents before their children. */
   family(id: string): Promise<Summary[]>;
-  /** Returns the sessions that fork, copy or quote another, oldest first. Some may not lead to `origin`. */
-  derived(origin: Summary): Promise<Summary[]>;
+  /** Returns the sessions that fork, copy or quote another, oldest first. */
+  derived(): Promise<Summary[]>;
   /** Returns every readable session, oldest first. */
   all(): Promise<Summary[]>;
   /** Returns the ids of the sessions that pass the filter. */
@@ -129,7 +129,7 @@ export interface SessionStorage {
   /** Deletes a `family`. Deletes nothing if any of its sessions is running. */
   remove(family: Summary[], options: RemoveOptions): Promise<Removed>;
   /** Deletes all that this storage's own scope has. Deletes nothing if any of its sessions is running. */
-  erase(scope: string, dryRun: boolean): Promise<Erased>;
+  erase(scope: string, dryRun: boolean): Promise<ErasedData>;
 
   /** Closes the whole store's index or connections. */
   close(): Promise<void>;

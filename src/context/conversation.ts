@@ -112,25 +112,26 @@ function comparable({ role, content }: Message): Json {
 }
 
 /**
- * If the conversation already has the messages `drafts`, which share one id, with that id and the same
- * content, returns the `seq` of the last of them. Messages that an edit or a drop removed do not count.
+ * If the messages `drafts`, which share one id, were appended before, returns the `seq` of the last of them.
+ * A version that an edit has replaced counts, so that a late retry does not bring it back. Once no message in
+ * the conversation has the id, as after a drop, the id is free again.
  */
 export function alreadyAppended(source: RecordSource, drafts: MessageDraft[]): number | undefined {
   const wanted = drafts.map(comparable);
-  const seen: { seq: number; content: Json }[] = [];
-  for (const record of liveConversation(source.backwards())) {
-    if (record.type !== "message" || record.messageId !== drafts[0]?.messageId) continue;
-    seen.unshift({ seq: record.seq, content: comparable(asAppended(record, source.blobs)) });
-    const run = seen.slice(0, wanted.length);
-    if (
-      isDeepStrictEqual(
-        run.map(({ content }) => content),
-        wanted,
-      )
-    )
-      return run.at(-1)?.seq;
-  }
-  return undefined;
+  const findIn = (newestFirst: Iterable<SessionRecord>) => {
+    const seqs: number[] = [];
+    const contents: Json[] = [];
+    for (const record of newestFirst) {
+      if (record.type !== "message" || record.messageId !== drafts[0]?.messageId) continue;
+      seqs.unshift(record.seq);
+      contents.unshift(comparable(asAppended(record, source.blobs)));
+      if (isDeepStrictEqual(contents.slice(0, wanted.length), wanted))
+        return { seq: seqs[wanted.length - 1] };
+    }
+    return { hasId: seqs.length > 0 };
+  };
+  const { seq, hasId } = findIn(liveConversation(source.backwards()));
+  return hasId ? findIn(source.backwards()).seq : seq;
 }
 
 export function listCustom(source: RecordSource, wanted?: string): CustomRecord[] {

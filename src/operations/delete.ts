@@ -22,8 +22,9 @@ export interface Deleted extends Removed {
   copies: { id: string; name: string | null; relation: "fork" | "copy" | "group" }[];
 }
 
-function copiesOf(family: Summary[], others: Summary[]): Deleted["copies"] {
-  const holding = new Set(family.map(({ id }) => id));
+/** Returns the sessions among `others` that have text from the sessions `ids`. */
+export function copiesOf(ids: string[], others: Summary[]): Deleted["copies"] {
+  const holding = new Set(ids);
   const copies: Deleted["copies"] = [];
   // The loop also visits ids added during it, since a fork of a fork contains the text too.
   for (const origin of holding) {
@@ -54,7 +55,10 @@ export async function deleteSession(
       "conflict",
       `Session ${unseen.name ?? unseen.id} would be deleted too, and was not in the preview. Nothing was deleted. Try again to see the new list.`,
     );
-  const copies = copiesOf(sessions, await storage.derived(session));
+  const copies = copiesOf(
+    sessions.map(({ id }) => id),
+    await storage.derived(),
+  );
   const { experiences: derived, ...freed } = await storage.remove(sessions, { dryRun, experiences });
   return { sessions, experiences: derived, copies, ...freed };
 }

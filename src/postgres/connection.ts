@@ -53,7 +53,7 @@ function storable(value: unknown): unknown {
 
 export type Query = <Row>(statement: Sql) => Promise<Row[]>;
 
-const RETRY = "The call can be made again. An append that has an id is never stored twice.";
+const RETRY = "The call can be made again.";
 
 /** For each SQLSTATE or class of them: the error's code, what happened, and the way out. */
 const EXPLANATIONS: [RegExp, ErrorCode, string, string][] = [
@@ -72,6 +72,8 @@ const EXPLANATIONS: [RegExp, ErrorCode, string, string][] = [
 
 /** A lost connection, a restart, a deadlock, a stall, or a parent that was deleted as a child was created. */
 const TRANSIENT = /^(?:08|40|57P0|25P03|23503|ECONNRESET|EPIPE|$)/;
+/** Matches the driver's and Node's own errors for a missing password, or for TLS that is missing or untrusted. */
+const BAD_LOGIN = /\b(?:SASL|SSL|certificate|altnames)\b/;
 const RETRY_DELAYS_MS = [20, 100, 400];
 
 /** Keeps a delay within what Node's timers take. They run a longer one after 1 ms. */
@@ -82,6 +84,9 @@ class TimedOut extends Error {}
 /** Whether a statement failed because it broke the named constraint. */
 export const violates = (error: unknown, constraint: string): boolean =>
   error instanceof TurnlogError && Object(error.details).constraint === constraint;
+
+const isBadLogin = (error: unknown) =>
+  Object(error).severity === undefined && BAD_LOGIN.test(messageOf(error));
 
 const ignore = () => {};
 
@@ -133,7 +138,8 @@ export class Connection {
       } catch (error) {
         if (error instanceof TurnlogError) throw error;
         const delay = RETRY_DELAYS_MS[attempt];
-        const isTransient = !(error instanceof TimedOut) && TRANSIENT.test(Object(error).code ?? "");
+        const isTransient =
+          !(error instanceof TimedOut || isBadLogin(error)) && TRANSIENT.test(Object(error).code ?? "");
         if (!isTransient || delay === undefined || performance.now() + delay >= deadline)
           throw this.#explained(error);
         await sleep(delay);
@@ -181,6 +187,11 @@ export class Connection {
       (text, password) => text.replaceAll(password, "***"),
       messageOf(error) || String(code),
     );
+    if (isBadLogin(error))
+      return new TurnlogError(
+        "bad_config",
+        `${database} refused the login (${said}). Check the URL's password and sslmode.`,
+      );
     if (severity === undefined)
       return new TurnlogError("unavailable", `${database} cannot be reached (${said}). ${RETRY}`);
     const [, kind = "io", what = "refused a statement", advice = ""] =

@@ -1,5 +1,6 @@
 /** `turnlog/postgres`: a store in PostgreSQL, which any number of machines may share. */
 
+import { Socket } from "node:net";
 import { unescape as unescapeUrl } from "node:querystring";
 import { type Scope, type Store, storeOn } from "../api/store.js";
 import { TurnlogError, withTurnlogErrors } from "../model/errors.js";
@@ -72,12 +73,19 @@ async function accessByUrl(url: string, timeoutMs: number): Promise<Access> {
       "bad_config",
       "The database's URL must look like postgres://user:password@host:5432/name, with any special characters in the password percent-encoded.",
     );
+  // The driver leaves a socket open after a login that it gave up on, which would keep the process alive.
+  const sockets = new Set<Socket>();
   const pool = new (await loadDriver()).Pool({
     connectionString: url,
     connectionTimeoutMillis: timerDelay(timeoutMs),
     fallback_application_name: "turnlog",
     keepAlive: true,
     allowExitOnIdle: true,
+    stream() {
+      const socket = new Socket();
+      sockets.add(socket);
+      return socket.once("close", () => sockets.delete(socket));
+    },
   });
   // The pool drops an idle connection that fails. Without a listener, that would also end the process.
   pool.on("error", () => {});
@@ -86,7 +94,10 @@ async function accessByUrl(url: string, timeoutMs: number): Promise<Access> {
     pool,
     location: (host || searchParams.get("host") || "localhost") + pathname,
     passwords: [password, unescapeUrl(password), searchParams.get("password") ?? ""].filter(Boolean),
-    end: async () => void (pool.ending || (await pool.end())),
+    async end() {
+      if (!pool.ending) await pool.end();
+      for (const socket of sockets) socket.destroySoon();
+    },
   };
 }
 

@@ -2,6 +2,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { partsOf } from "../context/entry.js";
+import type { Warning } from "../model/errors.js";
 import { TurnlogError } from "../model/errors.js";
 import type { SessionRecord } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
@@ -75,13 +76,22 @@ export async function* follow(
   connection: Connection,
   { id, revision }: Summary,
   { last = FOLLOWED_FIRST, signal }: FollowOptions,
+  warn: (warning: Warning) => void,
 ): AsyncGenerator<SessionRecord> {
   const source = new PartialSession(connection, id, revision);
   let after = await loadingAsNeeded(() => seqBefore(source, last));
+  let isDown = false;
   do {
-    for await (const record of recordsAfter(connection, id, after)) {
-      after = record.seq;
-      yield record;
+    try {
+      for await (const record of recordsAfter(connection, id, after)) {
+        after = record.seq;
+        yield record;
+      }
+      isDown = false;
+    } catch (error) {
+      if (!(error instanceof TurnlogError) || error.code !== "unavailable") throw error;
+      if (!isDown) warn({ code: "skipped", message: `Waiting to follow session ${id}. ${error.message}` });
+      isDown = true;
     }
     // An abort rejects the wait, and ends the loop.
     await sleep(POLL_MS, undefined, { signal }).catch(() => {});

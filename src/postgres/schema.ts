@@ -44,6 +44,7 @@ const MIGRATIONS: ((schema: Sql) => Sql)[] = [
     CREATE INDEX session_scopes ON ${schema}.sessions (scope, updated, id);
     CREATE INDEX session_source_ids ON ${schema}.sessions USING hash (source_id) WHERE source_id IS NOT NULL;
     CREATE INDEX session_parent_ids ON ${schema}.sessions (parent_id) WHERE parent_id IS NOT NULL;
+    CREATE INDEX session_copies ON ${schema}.sessions (scope) WHERE is_derived;
     CREATE INDEX session_children ON ${schema}.sessions (parent) WHERE parent IS NOT NULL;
 
     CREATE TABLE ${schema}.records (

@@ -14,7 +14,7 @@ import {
 } from "../catalog/resolve.js";
 import type {
   EphemeralUsage,
-  Erased,
+  ErasedData,
   ListPage,
   NewFork,
   Removed,
@@ -79,7 +79,17 @@ export class DatabaseStorage implements SessionStorage {
       onlyOne(reference, await this.findExactly(reference)) ??
       onlyOne(reference, await this.#findByStart(reference, inFull));
     if (found) return found;
-    throw new TurnlogError("not_found", noSession(reference));
+    // Only the command is told of tenants' sessions. A server may pass the message on to its users.
+    const { scope, options } = this.#environment;
+    const isOperator = scope === undefined && options.exact === false;
+    const ofTenants = isOperator
+      ? await this.#summaries(sql`name = ${reference.normalize("NFC")} LIMIT 5`)
+      : [];
+    const ids = ofTenants.map((session) => `\n  ${session.id}  of ${session.scope}`).join("");
+    throw new TurnlogError(
+      "not_found",
+      noSession(reference) + (ids && ` A tenant's session is named by its id:${ids}`),
+    );
   }
 
   async findExactly(reference: string): Promise<Summary[]> {
@@ -116,9 +126,8 @@ export class DatabaseStorage implements SessionStorage {
     );
   }
 
-  derived({ scope }: Summary): Promise<Summary[]> {
-    const beside = scope === null ? sql`scope IS NULL` : sql`scope = ${scope}`;
-    return this.#summaries(sql`is_derived AND ${beside} ORDER BY created, id`);
+  derived(): Promise<Summary[]> {
+    return this.#summaries(sql`is_derived AND ${this.#inScope} ORDER BY created, id`);
   }
 
   all(): Promise<Summary[]> {
@@ -166,7 +175,7 @@ export class DatabaseStorage implements SessionStorage {
   }
 
   follow(session: Summary, options: FollowOptions) {
-    return follow(this.#connection, session, options);
+    return follow(this.#connection, session, options, this.#environment.home.warn);
   }
 
   notes({ id }: Summary): Promise<NoteRecord[]> {
@@ -318,7 +327,7 @@ export class DatabaseStorage implements SessionStorage {
     return { blobs: size?.blobs ?? 0, bytes: size?.bytes ?? 0, experiences: [] };
   }
 
-  async erase(scope: string, dryRun: boolean): Promise<Erased> {
+  async erase(scope: string, dryRun: boolean): Promise<ErasedData> {
     const { query, schema } = this.#connection;
     const sessions = await this.all();
     const ephemeralRequests = (await this.ephemeralUsage()).length;

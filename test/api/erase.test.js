@@ -97,6 +97,17 @@ describe.each(bothStores())("on %s", (_, makeBox) => {
     expect(box.warnings).toEqual([]);
   });
 
+  test("a copy that was imported under another name is named by erase and by delete", async () => {
+    const box = await makeBox();
+    const { store, gone } = await twoTenants(box);
+    const { id } = await gone.inspect(`${GONE}-chat`);
+    const { path } = await store.export(id, { out: "../bundle" });
+    await store.import(path, { as: "mine" });
+    const copy = { id: (await store.inspect("mine")).id, name: "mine", relation: "copy" };
+    expect((await store.delete(id, { dryRun: true })).copies).toContainEqual(copy);
+    expect((await gone.erase()).copies).toContainEqual(copy);
+  });
+
   test("nothing is erased while a session is running, here or elsewhere", async () => {
     const box = await makeBox();
     const { gone } = await twoTenants(box);

@@ -6,6 +6,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { openPostgresStore } from "../../src/postgres/index.ts";
 import { SCHEMA_VERSION } from "../../src/postgres/schema.ts";
 import { PASSWORD } from "../support/postgres.js";
+import { until } from "../support/sandbox.js";
 import { databaseSandboxes, ROUTES } from "./database.js";
 import { faultyProxy } from "./proxy.js";
 
@@ -88,6 +89,7 @@ test("a mistake in the options or the URL is named, without the password", async
   expectError(await failure({ url: url.replace("postgres:", "mysql:") }), "bad_config", /must look like/);
   expectError(await failure({ url: url.replace("app:", "app:x") }), "bad_config", /refused the login/);
   expectError(await failure({ url: `${url}2` }), "bad_config", /"postgres2" does not exist/);
+  expectError(await failure({ url: `${url}?sslmode=verify-full` }), "bad_config", /SSL/);
   expect((await box.connect()).home).toBe(`127.0.0.1:${port}/postgres`);
 });
 
@@ -103,6 +105,43 @@ test("while the database is down, calls fail, and afterwards the same session go
   await box.server.start();
   await session.append(said("two"), { id: "m" });
   expect((await store.inspect("chat")).messages).toBe(2);
+});
+
+test("a URL without its password is refused at once, and the command ends", async () => {
+  const box = await database();
+  await box.sql("CREATE ROLE scram LOGIN PASSWORD 'secret'");
+  const url = `postgres://scram@127.0.0.1:${box.server.port}/postgres`;
+  // The server gives up on a login after a minute, and would then end a command that had left its socket open.
+  const { status, stderr } = box.run(["--list-sessions"], {
+    env: { TURNLOG_DATABASE_URL: url },
+    timeout: 50_000,
+  });
+  expect(stderr).toContain("refused the login");
+  expect([null, 0, 4]).not.toContain(status);
+});
+
+test("a follower waits out an outage, and misses nothing", async () => {
+  const box = await database();
+  const store = await box.connect();
+  const session = await store.session("chat");
+  await session.append(said("one"));
+  const follower = store.follow("chat");
+  expect((await follower.next()).value.seq).toBe(2);
+  await box.server.stop();
+  const next = follower.next();
+  await until(() => box.warnings.length > 0);
+  await box.server.start();
+  await session.append(said("two"));
+  expect((await next).value.content[0].text).toBe("two");
+  expect(box.warnings).toHaveLength(1);
+});
+
+test("the command is told the id of a tenant's session, and a server is not", async () => {
+  const box = await database();
+  const store = await box.connect();
+  const { id } = await store.scope("t").session("chat");
+  expect((await errorOf((await box.connect({ exact: false })).inspect("chat"))).message).toContain(id);
+  expect((await errorOf(store.inspect("chat"))).message).not.toContain(id);
 });
 
 test("a read-only database can be opened and read, and says why it cannot be written", async () => {

@@ -44,3 +44,11 @@ test("other content, another id, no id, and a message that was dropped are all a
   const texts = (await session.messages()).map(({ content }) => content[0].text);
   expect(texts).toEqual(["go", "stop", "go", "go", "last"]);
 });
+
+test("a late retry does not bring back a message that has been edited since", async () => {
+  const session = await (await sandbox().open()).session("chat");
+  const first = await session.append(said("old"), { id: "q" });
+  await session.edit("q", said("new"));
+  expect(await session.append(said("old"), { id: "q" })).toEqual(first);
+  expect((await session.messages()).map(({ content }) => content[0].text)).toEqual(["new"]);
+});

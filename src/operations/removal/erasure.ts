@@ -9,10 +9,10 @@
  * 5. Purge the index, and free every blob that nothing refers to.
  */
 
-import { existsSync, rmSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { forgetBranches } from "../../catalog/ledger-branches.js";
-import type { Erased } from "../../catalog/session-storage.js";
+import type { ErasedData } from "../../catalog/session-storage.js";
 import type { StoreContext } from "../../catalog/store-context.js";
 import { forgetDeletedUsage } from "../../catalog/usage-index.js";
 import { lockLedger } from "../../files/ledger.js";
@@ -20,7 +20,7 @@ import { forgetPrompts } from "../../files/rewrite.js";
 import { TurnlogError } from "../../model/errors.js";
 import { sessionFiles } from "../../sessions/files.js";
 import { viewing } from "../../storage/file-view.js";
-import { flushFolder, ifPresent, removeFile } from "../../storage/files.js";
+import { flushFolder, ifPresent, removeFile, removeTree } from "../../storage/files.js";
 import type { Home } from "../../storage/home.js";
 import { workspaceLayout } from "../../storage/layout.js";
 import { holding } from "../../storage/lock.js";
@@ -42,13 +42,13 @@ async function removeWorkspaces(home: Home, mine: Belongings): Promise<void> {
     for (const root of workspacesWith(home, inner, roots).filter((each) => roots.includes(each))) {
       const paths = workspaceLayout(root);
       removeFile(paths.handoff);
-      rmSync(paths[inner], { recursive: true, force: true });
+      removeTree(paths[inner]);
       flushFolder(paths.folder);
     }
   }
   for (const id of mine.workspaces.keys()) {
     await holding(lockLedger(home, id), () => {
-      rmSync(dirname(home.paths.ledger(id)), { recursive: true, force: true });
+      removeTree(dirname(home.paths.ledger(id)));
       ifPresent(() => flushFolder(home.paths.workspaces));
     });
   }
@@ -114,7 +114,7 @@ function without({ ids, experiences, workspaces }: Belongings): Collection["prev
   };
 }
 
-export async function eraseScope(context: StoreContext, scope: string, dryRun: boolean): Promise<Erased> {
+export async function eraseScope(context: StoreContext, scope: string, dryRun: boolean): Promise<ErasedData> {
   const { home } = context;
   const mine = findBelongings(context, scope);
   const filesOf = sessionFiles(home);
