@@ -13,6 +13,7 @@ import type { TurnChanges } from "../operations/review/changes.js";
 import type { FileCheckpoints, TurnOfWork } from "../operations/review/file-details.js";
 import { link, sessionPath, turnPath } from "./request-context.js";
 import { type FileGroup, type ReviewedFile, totalsOf } from "./review.js";
+import { PATH_SEPARATOR } from "./undo.js";
 
 /** A hunk shows this many prompts, and folds any others. */
 const PROMPTS_SHOWN = 3;
@@ -63,7 +64,8 @@ function undoAddress(scope: ReviewScope, sources: FileCheckpoints[], ids: number
   const place = source.inUse
     ? { project: source.root }
     : { project: scope.project, session: scope.session, checkout: source.checkout };
-  const [path, renamed] = paths;
+  const [path, ...others] = new Set(paths);
+  const renamed = others.join(PATH_SEPARATOR);
   return link("/undo", { ...place, checkpoints: formatNumberRanges(ids), path, renamed, back: scope.back });
 }
 
@@ -75,11 +77,11 @@ function fileActions(file: ChangedFile, other: ChangedFile | undefined, scope: R
     scope,
     sources,
     sources.flatMap(({ ids }) => ids),
-    sources.map(({ path }) => path),
+    sources.flatMap(({ paths }) => paths),
   );
-  const present = own.find(({ inUse, root, path }) => inUse && existsSync(join(root, path)));
+  const present = own.find(({ inUse, root, paths }) => inUse && existsSync(join(root, paths[0] ?? "")));
   const isText = file.change !== "deleted" && !file.binary && !isLinkPatch(file.patch);
-  const blame = present && isText && link("/blame", { project: present.root, path: present.path });
+  const blame = present && isText && link("/blame", { project: present.root, path: present.paths[0] });
   return html`${blame && html`<a href="${blame}">Blame</a>`}${undo && html`<a href="${undo}">Undo this file${other && ", under both names"}</a>`}`;
 }
 

@@ -93,6 +93,7 @@ table.lines { width: 100%; border-collapse: collapse; table-layout: fixed; font:
 .blamed .number a[href] { display: block; color: inherit; text-decoration: none; }
 .blamed tr:is(:hover, :target) { background: var(--tint); }
 .clash { margin: 14px 0; padding: 2px 16px 10px; border-left: 3px solid var(--red); }
+.clash pre { white-space: pre-wrap; }
 .command { padding: 10px 14px; border: 1px solid var(--line); border-radius: 8px; background: var(--panel); white-space: pre-wrap; user-select: all; }
 .commit-list { padding: 0; list-style: none; }
 .commit-list li { padding: 8px 0; border-top: 1px solid var(--line); }

@@ -19,7 +19,10 @@ import { link, type RequestContext } from "./request-context.js";
 import { type ReviewedFile, review, totalsOf, warning } from "./review.js";
 import { knownFile, knownWorkspace } from "./workspaces.js";
 
-/** `renamed` is the other name of a renamed `path`. `checkout` names a checkout of `session` that is gone. */
+/** Separates the paths in `renamed`. No checkpoint's path contains it. */
+export const PATH_SEPARATOR = "//";
+
+/** `renamed` has the other names of a renamed `path`. `checkout` names a checkout of `session` that is gone. */
 const NAMES = ["project", "session", "checkout", "checkpoints", "path", "renamed", "skip", "back"] as const;
 
 const fieldsOf = (request: RequestContext) =>
@@ -28,7 +31,8 @@ const fieldsOf = (request: RequestContext) =>
     string | undefined
   >;
 
-const pathsOf = (request: RequestContext) => ["path", "renamed"].flatMap((name) => request.param(name) ?? []);
+const pathsOf = (request: RequestContext) =>
+  ["path", "renamed"].flatMap((name) => request.param(name)?.split(PATH_SEPARATOR) ?? []);
 
 /** The changes of a checkout that is gone are undone in another, which may have no checkpoints of its own yet. */
 const workspaceOf = async (request: RequestContext) =>
@@ -75,7 +79,10 @@ export async function redoLink(
 }
 
 function conflictMarkup({ path, reason, hunks }: Conflict): Markup {
-  const side = (label: string, text: string) => html`<p class="note">${label}</p>${codeBlock(text)}`;
+  const side = (label: string, text: string) =>
+    text
+      ? html`<p class="note">${label}</p>${codeBlock(text)}`
+      : html`<p class="note">${label}: no lines</p>`;
   const shown = hunks.map(
     ({ line, now, before }) =>
       html`<div class="prose">${side(`Line ${line}, as it is now`, now)}${side("Before the agent wrote it", before)}</div>`,

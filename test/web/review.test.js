@@ -1,5 +1,5 @@
 // Changes, blame and undo on the site, in Chromium.
-import { chmodSync, existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { privateKey } from "../redaction/fakes.js";
 import { CHROMIUM, launchChromium } from "../support/browser.js";
@@ -101,6 +101,30 @@ describe.skipIf(!CHROMIUM)("in Chromium", () => {
     await follow(page, "Undo this turn");
     await confirm(page);
     expect(box.read("a.txt")).toBe(LINES.replace("line 29", "edit 29"));
+  });
+
+  test("a file that was renamed twice is undone under all its names", async () => {
+    const box = sandbox();
+    box.write("a.txt", LINES);
+    await turn(box, "Rename", () => renameSync(box.path("a.txt"), box.path("b.txt")));
+    await turn(box, "Rename again", () => renameSync(box.path("b.txt"), box.path("c.txt")));
+    const page = await open(box);
+    await follow(card(page, "c.txt"), "Undo this file");
+    await confirm(page);
+    expect(readdirSync(box.cwd).filter((name) => name.endsWith(".txt"))).toEqual(["a.txt"]);
+  });
+
+  test("the merged work of a worktree that is gone is undone in the server's checkout", async () => {
+    const box = await gitProject();
+    const tree = `${box.root}/tree`;
+    box.person("git worktree add ../tree -b ticket");
+    await turn(box, "In the worktree", { "b.txt": "changed\n" }, tree);
+    box.person("git -C ../tree commit -am work; git merge ticket; git worktree remove --force ../tree");
+    const page = await open(box);
+    expect(await page.getByRole("link", { name: "Blame" }).count()).toBe(0);
+    await follow(page, "Undo this file");
+    expect(await confirm(page)).toEqual(["changed", "b"]);
+    expect(box.read("b.txt")).toBe("b\n");
   });
 
   test("a refusal gives a command that works, and offers what is clean only if something is", async () => {

@@ -38,7 +38,7 @@ import { finderIfMasking } from "../../workspaces/environment.js";
 import { gitFolders } from "../../workspaces/git.js";
 import { worktreeAround } from "../../workspaces/root.js";
 import { type ChangedFile, joinPatches, type Patched, partialPatch, wholePatch } from "./changed-files.js";
-import { checkpointsBehind, distinctTurns, type TurnOfWork, turnsOfHunks } from "./file-details.js";
+import { distinctTurns, FileWrites, type TurnOfWork, turnsOfHunks } from "./file-details.js";
 import {
   checkoutsOf,
   standingChanges,
@@ -174,17 +174,12 @@ function patchesOf(
   const steps = standingChanges(writes);
   const recorded = netChanges(autocrlf ? withoutConversions(steps, blobs) : steps, blobs, wanted);
   const statuses = sources && statusesOf([...inferred, ...recorded], blobs);
-  const standing = new Map<string, AgentWrite[]>();
-  for (const write of sources ? writes.filter(({ undone }) => !undone) : []) {
-    const own = standing.get(write.change.path) ?? [];
-    standing.set(write.change.path, own);
-    own.push(write);
-  }
+  const standing = new FileWrites(sources ? writes : [], recorded);
   const patchOfNet = (net: NetChange, isRecorded: boolean) => {
     const patch = wholePatch(net, blobs, isRecorded && !unconfirmed.has(net.path), find);
     if (!sources) return patch;
     const { finder, checkouts } = sources;
-    const own = isRecorded ? (standing.get(net.path) ?? []) : [];
+    const own = isRecorded ? standing.of(net.path) : [];
     const turns = new Map(own.map(({ change, checkpoint }) => [change.at, finder.ofCheckpoint(checkpoint)]));
     const turnOf = (change: Change) => {
       const edit = isRecorded ? undefined : editOf(change);
@@ -193,7 +188,7 @@ function patchesOf(
     const details = {
       ...statuses?.get(net.path),
       hunkTurns: turnsOfHunks(net, patch.patch, blobs, turnOf),
-      checkpoints: checkpointsBehind(own, checkouts),
+      checkpoints: isRecorded ? standing.checkpointsOf(net.path, checkouts) : [],
     };
     return { ...patch, details };
   };

@@ -3,6 +3,7 @@ import type { Change, LedgerRecord } from "../../files/entries.js";
 import type { FileStatus } from "../../files/file-status.js";
 import type { AgentWrite } from "../../files/git/own-changes.js";
 import { hunksOf } from "../../files/hunks.js";
+import { renamesIn } from "../../files/undo/select.js";
 import type { BlobBatch } from "../../storage/blobs.js";
 import { type NetChange, replayChanges } from "./net.js";
 
@@ -25,15 +26,15 @@ export interface ChangedCheckout {
 
 /** The checkpoints that made a file's patch, in one checkout. */
 export interface FileCheckpoints extends ChangedCheckout {
-  /** The file's path, relative to `root`. */
-  path: string;
+  /** The file's path, relative to `root`, and then any that it had for a while before a rename. */
+  paths: string[];
   ids: number[];
 }
 
 export interface FileDetails extends FileStatus {
   /** For each hunk of the patch, the turns that added or removed its lines. */
   hunkTurns: TurnOfWork[][];
-  /** Reverting these checkpoints, for this path, takes the patch back. A transcript's edits have none. */
+  /** Reverting these checkpoints, for their `paths`, takes the patch back. A transcript's edits have none. */
   checkpoints: FileCheckpoints[];
 }
 
@@ -63,19 +64,47 @@ export function turnsOfHunks(
   });
 }
 
-/** Groups one file's writes by checkout. A checkout's `prefix` is its folder within the repository. */
-export function checkpointsBehind(
-  writes: AgentWrite[],
-  checkouts: Map<LedgerRecord, ChangedCheckout & { prefix: string }>,
-): FileCheckpoints[] {
-  const groups = new Map<string, FileCheckpoints>();
-  for (const { checkpoint, change } of writes) {
-    const found = checkouts.get(checkpoint);
-    if (!found) continue;
-    const { prefix, ...place } = found;
-    const group = groups.get(place.checkout) ?? { ...place, path: change.path.slice(prefix.length), ids: [] };
-    groups.set(place.checkout, group);
-    if (group.ids.at(-1) !== checkpoint.id) group.ids.push(checkpoint.id);
+/** Finds the standing writes behind each file of a net patch. */
+export class FileWrites {
+  readonly #byPath = new Map<string, AgentWrite[]>();
+  /** For a path, the paths that were renamed to it and that the patch leaves out, since they came and went. */
+  readonly #formerPaths = new Map<string, string[]>();
+
+  constructor(writes: AgentWrite[], patched: NetChange[]) {
+    const standing = writes.filter(({ undone }) => !undone);
+    for (const write of standing) {
+      const own = this.#byPath.get(write.change.path) ?? [];
+      this.#byPath.set(write.change.path, own);
+      own.push(write);
+    }
+    const shown = new Set(patched.map(({ path }) => path));
+    for (const [{ change: to }, { change: from }] of renamesIn(standing))
+      if (!shown.has(from.path))
+        this.#formerPaths.set(to.path, [...(this.#formerPaths.get(to.path) ?? []), from.path]);
   }
-  return [...groups.values()];
+
+  of(path: string): AgentWrite[] {
+    return this.#byPath.get(path) ?? [];
+  }
+
+  /** Groups a file's checkpoints by checkout. A checkout's `prefix` is its folder within the repository. */
+  checkpointsOf(
+    path: string,
+    checkouts: Map<LedgerRecord, ChangedCheckout & { prefix: string }>,
+  ): FileCheckpoints[] {
+    const paths = new Set([path]);
+    for (const each of paths) for (const former of this.#formerPaths.get(each) ?? []) paths.add(former);
+    const groups = new Map<string, FileCheckpoints>();
+    for (const { checkpoint, change } of [...paths].flatMap((each) => this.of(each))) {
+      const found = checkouts.get(checkpoint);
+      if (!found) continue;
+      const { prefix, ...place } = found;
+      const group = groups.get(place.checkout) ?? { ...place, paths: [], ids: [] };
+      groups.set(place.checkout, group);
+      const local = change.path.slice(prefix.length);
+      if (!group.paths.includes(local)) group.paths.push(local);
+      if (!group.ids.includes(checkpoint.id)) group.ids.push(checkpoint.id);
+    }
+    return [...groups.values()];
+  }
 }
