@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { jsonl, sandbox } from "../support/sandbox.js";
 import { claudeCode, uuid } from "../support/transcripts.js";
+import { opencodeDatabase, opencodeSession } from "./homes.js";
 
 test("a sync of one session reads it and its subagents, and leaves other and deleted sessions alone", async () => {
   const box = sandbox();
@@ -25,4 +26,21 @@ test("a sync of one session reads it and its subagents, and leaves other and del
   await store.delete((await stored()).find(({ parentId }) => parentId).id);
   await sync();
   expect((await stored()).map(({ sourceId }) => sourceId)).toEqual([uuid(1)]);
+});
+
+test("a sync of one session in an agent's database reads no other session from it", async () => {
+  const box = sandbox();
+  const store = await box.open();
+  const { db, save } = opencodeDatabase(box.path("opencode.db"));
+  const session = opencodeSession("ses_watched");
+  save({ ...session, messages: session.messages.slice(0, 1) });
+  const [{ id, messages }] = (await store.import("opencode.db")).sessions;
+  save(session);
+  save(opencodeSession("ses_child", { parentID: "ses_watched" }));
+  save(opencodeSession("ses_other"));
+  await store.sync({ session: id });
+  db.close();
+  const { sessions } = await store.list({ allProjects: true, roots: false });
+  expect(sessions.map(({ sourceId }) => sourceId).sort()).toEqual(["ses_child", "ses_watched"]);
+  expect((await store.inspect(id)).messages).toBeGreaterThan(messages);
 });
