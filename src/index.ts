@@ -76,7 +76,7 @@ export type { Imported, ImportOptions } from "./operations/import/import.js";
 export type { History, Synced, SyncOptions, WatchOptions } from "./operations/import/sync.js";
 export type { Inspection } from "./operations/inspect.js";
 export type { Limits, LimitsOptions, LimitWindow } from "./operations/limits.js";
-export type { Listing, ListOptions } from "./operations/list.js";
+export type { Facets, Listing, ListOptions } from "./operations/list.js";
 export type { NotesOptions } from "./operations/notes.js";
 export type { Packed, PackOptions, UnpackOptions } from "./operations/pack.js";
 export type { Pruned, PruneOptions } from "./operations/prune.js";

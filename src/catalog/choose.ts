@@ -123,6 +123,21 @@ export function countSessions(db: Database, filter: Filter): number {
   return db.all<{ n: number }>(`SELECT count(*) AS n FROM ${from}`, ...values)[0]?.n ?? 0;
 }
 
+/** Returns the distinct combinations of these columns among the sessions that pass the filter. */
+export function distinctAmong<T extends unknown[]>(db: Database, filter: Filter, ...columns: string[]): T[] {
+  const selected = `json_array(${columns.join(", ")})`;
+  const [from, ...values] = passing(db, filter);
+  return db.column<T>(selected, `(SELECT DISTINCT ${columns.join(", ")} FROM ${from})`, ...values);
+}
+
+/** Returns the git branches that agents recorded in the sessions that pass the filter. */
+export function recordedBranches(db: Database, filter: Filter): string[] {
+  const [from, ...values] = passing(db, filter);
+  const isChosen = narrows(filter) ? `id IN (SELECT s.id FROM ${from})` : "1";
+  const names = `(SELECT DISTINCT name FROM used WHERE kind = 'branch' AND ${isChosen})`;
+  return db.column<string>("name", names, ...values);
+}
+
 /** Returns the ids of a session's descendants, parents before their children. */
 export function descendantIds(db: Database, id: string): string[] {
   const found = new Set([id]);

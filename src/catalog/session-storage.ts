@@ -31,6 +31,13 @@ export interface ListPage {
   last: ListPlace | undefined;
 }
 
+/** The distinct values that some sessions have. Each list is in no order, and may repeat a value. */
+export interface DistinctValues {
+  sources: string[];
+  branches: string[];
+  workdirs: string[];
+}
+
 /** What a deletion removed besides the sessions, or would remove. */
 export interface Removed {
   blobs: number;
@@ -95,6 +102,7 @@ export interface SessionStorage {
   /** Returns the ids of the sessions that pass the filter. */
   choose(filter: Filter): Promise<string[]>;
   page(filter: Filter, sort: SortOrder, limit: number, after?: ListPlace): Promise<ListPage>;
+  distinctValues(filter: Filter): Promise<DistinctValues>;
   textSearch(): Promise<TextSearch>;
 
   /** Runs `work`, which may be run more than once, on a session's records and blobs. */

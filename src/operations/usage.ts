@@ -20,6 +20,7 @@ import {
   singleRequests,
   summedUsage,
 } from "../catalog/usage-index.js";
+import { isPlainObject } from "../model/json.js";
 import {
   anyOf,
   badUsage,
@@ -70,6 +71,18 @@ const groupingOption = new Option<Grouping | readonly Grouping[]>({
   offers: GROUPINGS,
 });
 
+type RowKeys = Partial<Record<Grouping, string>>;
+
+const rowKeysOption = new Option<RowKeys>({
+  expected: `an object of strings, with fields among ${GROUPINGS.join(", ")}`,
+  accepts: (given) =>
+    isPlainObject(given) &&
+    Object.entries(given).every(
+      ([field, key]) =>
+        GROUPINGS.some((by) => by === field) && (key === undefined || typeof key === "string"),
+    ),
+});
+
 /** `since`, `until` and `model` filter requests. The other filters select sessions (all by default). */
 export const USAGE_OPTIONS = {
   /** Defaults to `model` for one session, and otherwise to `day`, in local time. */
@@ -81,6 +94,11 @@ export const USAGE_OPTIONS = {
   model: FILTER_OPTIONS.model.about("the requests to a model with M in its name"),
   /** Reports only this session. Its descendants' requests count only in `withChildren`. */
   session: text(),
+  /**
+   * Breaks down one row of a report. With `{ branch: "main" }`, only the requests in the row `main` of a report
+   * by branch count, so `total` equals that row.
+   */
+  within: rowKeysOption.excludes("session"),
 };
 export type UsageOptions = OptionsOf<typeof USAGE_OPTIONS>;
 
@@ -100,12 +118,15 @@ export interface UsageResult extends UsageBreakdown {
 interface UsageQuery {
   context: StoreContext;
   groupings: [Grouping] | [Grouping, Grouping];
+  within: RowKeys;
+  /** The groupings, and the fields of `within`. Each request needs a key for all of them. */
+  keyed: Grouping[];
   sessions: Filter;
   requests: RequestFilter;
   prices: PriceTable;
   listed: RateFinder;
   own: ReturnType<typeof ownRates>;
-  /** Finds the git branch of a request. Set only when grouping by branch. */
+  /** Finds the git branch of a request. Set only when `keyed` has the branch. */
   branches: BranchFinder | undefined;
 }
 
@@ -138,23 +159,24 @@ function accountsOf(context: StoreContext, sessions: AccountFields[]): Accounts 
 }
 
 function report(
-  { groupings, prices, own, branches }: UsageQuery,
+  { groupings, within, keyed, prices, own, branches }: UsageQuery,
   summed: Summed[],
   accounts: Accounts,
 ): UsageResult {
   const unpriced = new Set<string>();
   const ownPriced = new Set<string>();
-  const shares = summed.map(({ id, time, seq, model, sums: atList }) => {
+  const shares = summed.flatMap(({ id, time, seq, model, sums: atList }) => {
     const account = accounts.get(id);
-    const sums = repriced(atList, own(model));
-    if (sums.unlisted > 0) unpriced.add(model ?? "unknown");
-    if (sums !== atList) ownPriced.add(model ?? "unknown");
-    const keys = groupings.map((by) => {
+    const keyOf = (by: Grouping) => {
       if (isPeriod(by)) return periodOf(time, by);
       if (by === "branch") return branches?.at(id, time, seq);
       return by === "model" ? model : account?.[by];
-    });
-    return { keys, label: account?.label, sums };
+    };
+    if (keyed.some((by) => within[by] !== undefined && within[by] !== (keyOf(by) ?? "unknown"))) return [];
+    const sums = repriced(atList, own(model));
+    if (sums.unlisted > 0) unpriced.add(model ?? "unknown");
+    if (sums !== atList) ownPriced.add(model ?? "unknown");
+    return { keys: groupings.map(keyOf), label: account?.label, sums };
   });
   return {
     ...breakDown(shares, groupings[0], groupings[1]),
@@ -197,7 +219,7 @@ function sumEphemeral(
 ): Summed[] {
   const [, ...counted] = countOnce([stored, ...rowsOf(records).map((row) => [row])]);
   return records.flatMap(({ session, workdir }, index) => {
-    const project = query.groupings.includes("project") ? query.context.rootOf(workdir) : null;
+    const project = query.keyed.includes("project") ? query.context.rootOf(workdir) : null;
     // An ephemeral session may share its id with a stored one in another project, so add the project.
     const id = `${session} ${project}`;
     accounts.set(id, { session, label: "(ephemeral)", project, source: "turnlog", profile: null });
@@ -210,13 +232,13 @@ const allowed = async ({ context, sessions }: UsageQuery): Promise<string[] | un
   narrows(sessions) ? context.storage.choose(sessions) : undefined;
 
 async function usageOfStore(query: UsageQuery): Promise<UsageResult> {
-  const { context, groupings } = query;
+  const { context, groupings, keyed } = query;
   const { home, catalog } = context;
   const ephemeral = await ephemeralRequests(query);
   const ids = await allowed(query);
   const apart = {
-    periods: groupings.some(isPeriod),
-    sessions: groupings.some((by) => !isPeriod(by) && by !== "model"),
+    periods: keyed.some(isPeriod),
+    sessions: keyed.some((by) => !isPeriod(by) && by !== "model"),
   };
   // The index's sums cannot be split by branch, so a session that switched branches is read request by
   // request.
@@ -307,12 +329,15 @@ function groupingsIn({ by, session }: UsageOptions): UsageQuery["groupings"] {
 export async function usage(context: StoreContext, options: UsageOptions): Promise<UsageResult> {
   checkOptions("usage", USAGE_OPTIONS, options);
   checkPeriod(options);
-  const { since, until, model, ...ofSessions } = options;
+  const { since, until, model, within = {}, ...ofSessions } = options;
   const groupings = groupingsIn(options);
+  const keyed = GROUPINGS.filter((by) => groupings.includes(by) || within[by] !== undefined);
   const prices = pricesOf(context);
   const query: UsageQuery = {
     context,
     groupings,
+    within,
+    keyed,
     sessions: await resolveFilter(context, ofSessions, EVERY_SESSION),
     requests: {
       since: since?.getTime(),
@@ -322,7 +347,7 @@ export async function usage(context: StoreContext, options: UsageOptions): Promi
     prices,
     listed: listRates(prices),
     own: ownRates((await context.settings()).prices),
-    branches: groupings.includes("branch") ? await BranchFinder.of(context) : undefined,
+    branches: keyed.includes("branch") ? await BranchFinder.of(context) : undefined,
   };
   if (options.session !== undefined) return usageOfSession(query, options.session);
   return context.scope === undefined && context.storage.isOnDisk

@@ -142,6 +142,18 @@ export class DatabaseStorage implements SessionStorage {
     return rows.map(({ id }) => id);
   }
 
+  async distinctValues(filter: Filter) {
+    const { query, schema } = this.#connection;
+    const rows = await query<{ source: string; branch: string | null }>(sql`
+      SELECT DISTINCT source, branch FROM ${schema}.sessions s LEFT JOIN unnest(s.branches) branch ON true
+      WHERE ${passing(filter)}`);
+    return {
+      sources: rows.map(({ source }) => source),
+      branches: rows.flatMap(({ branch }) => branch ?? []),
+      workdirs: [],
+    };
+  }
+
   async page(filter: Filter, sort: SortOrder, limit: number, after?: ListPlace): Promise<ListPage> {
     const { query, schema } = this.#connection;
     const where = passing(filter);

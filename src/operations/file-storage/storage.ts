@@ -1,7 +1,7 @@
 /** The storage of a store on disk. Code that only some commands need is loaded on first use. */
 
 import { resumeCommand } from "../../agents/resume-command.js";
-import { choose, choosePage, countSessions } from "../../catalog/choose.js";
+import { choose, choosePage, countSessions, distinctAmong, recordedBranches } from "../../catalog/choose.js";
 import type { Filter, ListPlace, SortOrder } from "../../catalog/conditions.js";
 import { familyOf, findSession, withLiveFields } from "../../catalog/find-session.js";
 import { findExactly } from "../../catalog/resolve.js";
@@ -24,6 +24,7 @@ import type { WriterOptions } from "../../sessions/writer.js";
 import type { Home } from "../../storage/home.js";
 import { withoutWarnings } from "../../storage/home.js";
 import { recordFacts, storeRecords } from "../../storage/store-log.js";
+import { presentPath, readRegistry } from "../../workspaces/registry.js";
 
 const writes = () => import("./writes.js");
 
@@ -81,6 +82,27 @@ export class FileStorage implements SessionStorage {
       return { sessions: summariesOf(db, ids), total, last, elsewhere };
     });
     return { ...page, sessions: await withLiveFields(this.#context, page.sessions) };
+  }
+
+  async distinctValues(filter: Filter) {
+    const registry = readRegistry(this.#home);
+    const { checkpointedBranches } = await import("../../catalog/ledger-branches.js");
+    const checkpointed = checkpointedBranches(this.#context);
+    return this.#context.catalog.read((db) => {
+      // A folder's present path depends on the session's time only if some project has moved.
+      const columns = registry.moves.length > 0 ? ["workdir", "created"] : ["workdir"];
+      const folders = distinctAmong<[string | null, string?]>(db, filter, ...columns);
+      const withCheckpoints = choose(db, filter, { among: [...checkpointed.keys()] });
+      return {
+        sources: distinctAmong<[string]>(db, filter, "source").flat(),
+        branches: recordedBranches(db, filter).concat(
+          withCheckpoints.flatMap((id) => checkpointed.get(id) ?? []),
+        ),
+        workdirs: folders.flatMap(([path, created = ""]) =>
+          path ? presentPath(registry, path, created) : [],
+        ),
+      };
+    });
   }
 
   async textSearch() {
