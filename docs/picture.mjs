@@ -25,6 +25,7 @@ try {
   browser = await launchChromium();
   const page = await browser.newPage({ viewport: { width: 1200, height: 645 } });
   await page.goto(String(address).trim());
+  await page.waitForFunction(() => !document.querySelector("#digest > a, .row-figures:empty"));
   const text = await page.locator("body").innerText();
   if (text.includes(scratch) || text.includes(here(".."))) throw new Error("The page shows a local path.");
   await page.screenshot({ path: here("site.png") });

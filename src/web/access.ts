@@ -1,9 +1,13 @@
 /**
  * Access control for the site. The site shows the user's whole history, and binding to loopback is not
  * enough: other pages in the browser and other users of the machine can reach loopback too.
+ *
+ * Browsers send a cookie to every port of a host. So the cookie is limited to a random base path, which no
+ * other server knows, and a browser sees the site under that path. Views and routes know nothing of it: it is
+ * taken off each request's path, and put on each address in the response.
  */
 
-import { randomBytes, timingSafeEqual } from "node:crypto";
+import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 import { readFileSync } from "node:fs";
 import type { Socket } from "node:net";
 import type { HttpBindings } from "@hono/node-server";
@@ -23,6 +27,24 @@ const HEADERS = {
   "X-Content-Type-Options": "nosniff",
   "X-DNS-Prefetch-Control": "off",
 };
+
+/** Matches the start of an attribute that holds an address on this site. Views escape the `"` in all text. */
+const SITE_ADDRESS = / (?:href|src|action|data-updates)="(?=\/)/g;
+
+/** Runs on every page. Unlike a cookie, local storage belongs to one port. */
+export const REMEMBER_BASE_SCRIPT = `
+if (location.pathname.startsWith("/~")) localStorage.setItem("turnlog-base", "/" + location.pathname.split("/")[1]);
+`;
+
+/** Sends an address that was typed, or bookmarked in an earlier run, to the present base path. */
+const FIND_BASE_SCRIPT = String.raw`
+const base = localStorage.getItem("turnlog-base");
+if (base && !location.pathname.startsWith(base + "/"))
+  location.replace(base + location.pathname.replace(/^\/~[^/]*\/?/, "/") + location.search + location.hash);
+`;
+
+const REFUSAL = `<!doctype html><html lang="en"><meta name="color-scheme" content="light dark"><title>turnlog</title><script>${FIND_BASE_SCRIPT}</script><p>Open the address that turnlog --serve printed. It has the token.</p></html>`;
+const REFUSAL_POLICY = `default-src 'none'; script-src 'sha256-${createHash("sha256").update(FIND_BASE_SCRIPT).digest("base64")}'; frame-ancestors 'none'`;
 
 const newSecret = () => randomBytes(24).toString("base64url");
 const isSame = (given: string | undefined, secret: string) =>
@@ -50,10 +72,8 @@ export class Access {
   readonly token = newSecret();
   readonly #cookie = newSecret();
   readonly #singleUse = new Set<string>();
-  /**
-   * The uids that have presented a token. The cookie is valid only for them: browsers send it to every port
-   * of the host, so another user's server could learn it.
-   */
+  readonly #base = `/~${randomBytes(12).toString("base64url")}`;
+  /** The uids that have presented a token. The cookie is valid only for them. */
   readonly #admittedUsers = new Set<string | undefined>();
   readonly #users = new WeakMap<Socket, string | undefined>();
   port = 0;
@@ -63,6 +83,21 @@ export class Access {
     const token = newSecret();
     this.#singleUse.add(token);
     return token;
+  }
+
+  /** Returns a request's path as the routes name it. */
+  withoutBase(path: string): string {
+    return path.startsWith(`${this.#base}/`) ? path.slice(this.#base.length) : path;
+  }
+
+  /** Returns a copy of `response` whose redirect, links and forms stay under the base path. */
+  async #underBase(response: Response): Promise<Response> {
+    const isPage = response.headers.get("Content-Type")?.startsWith("text/html") && response.body;
+    if (isPage)
+      return new Response((await response.text()).replace(SITE_ADDRESS, `$&${this.#base}`), response);
+    const location = response.headers.get("Location");
+    if (location) response.headers.set("Location", this.#base + location);
+    return response;
   }
 
   readonly guard: MiddlewareHandler<{ Bindings: HttpBindings }> = async (c, next) => {
@@ -80,7 +115,6 @@ export class Access {
     )
       return c.text("This request came from another site.", 403);
 
-    // Cookies are shared across ports, so each server puts its port in its cookie's name.
     const name = `turnlog-${this.port}`;
     const { socket } = c.env.incoming;
     const user = this.#users.get(socket) ?? userAt(socket);
@@ -88,10 +122,16 @@ export class Access {
     const token = c.req.query("token");
     if (isRead && token !== undefined && (isSame(token, this.token) || this.#singleUse.delete(token))) {
       this.#admittedUsers.add(user);
-      setCookie(c, name, this.#cookie, { httpOnly: true, sameSite: "Strict" });
-      return c.redirect("/");
+      setCookie(c, name, this.#cookie, { httpOnly: true, sameSite: "Strict", path: this.#base });
+      return c.redirect(`${this.#base}/`);
     }
-    if (isSame(getCookie(c, name), this.#cookie) && this.#admittedUsers.has(user)) return next();
-    return c.text("Open the address that turnlog --serve printed. It has the token.", 401);
+    if (!isSame(getCookie(c, name), this.#cookie) || !this.#admittedUsers.has(user)) {
+      c.header("Content-Security-Policy", REFUSAL_POLICY);
+      return c.html(REFUSAL, 401);
+    }
+    await next();
+    // A program that sends the cookie itself may leave the base path out.
+    if (new URL(c.req.url).pathname.startsWith(`${this.#base}/`)) c.res = await this.#underBase(c.res);
+    return undefined;
   };
 }

@@ -14,7 +14,11 @@ export interface WebPage {
   body: Markup;
   /** A sidebar, which the session page uses for its outline. */
   aside?: Markup;
+  /** Set if the page reports a mistake in the request, such as a day that does not exist. */
+  status?: 400;
 }
+
+export const warning = (message: string): Markup => html`<p class="masked">${message}</p>`;
 
 export function document(request: RequestContext, { title, section, body, aside }: WebPage): string {
   const links = SECTIONS.filter(([path]) => request.store.isOnDisk || path !== "/changes").map(
@@ -25,7 +29,6 @@ export function document(request: RequestContext, { title, section, body, aside 
     show: request.mask ? "yes" : "",
     back: request.here,
   });
-  const warnings = request.warnings().map((message) => html`<p class="masked" role="status">${message}</p>`);
   return html`<!doctype html>
 <html lang="en">
 <head>
@@ -40,7 +43,7 @@ export function document(request: RequestContext, { title, section, body, aside 
 <a class="skip" href="#main">Skip to the content</a>
 <header class="bar"><b>turnlog</b><div role="navigation" aria-label="Site">${links}</div>${secrets}</header>
 ${aside}
-<main id="main">${warnings}${body}</main>
+<main id="main"><div id="warnings" role="status">${request.warnings().map(warning)}</div>${body}</main>
 </body>
 </html>`.source;
 }
@@ -80,3 +83,7 @@ export const inputField = (
   suggestions: string[] = [],
 ): Markup =>
   html`<label>${label}<input type="${type}" name="${name}" value="${value}" list="${name}-list" autocomplete="off"><datalist id="${name}-list">${[...new Set(suggestions)].map((each) => html`<option value="${each}">`)}</datalist></label>`;
+
+/** Renders a row of large figures, each under its label. */
+export const totalsList = (figures: [label: string, value: Markup | string][]): Markup =>
+  html`<dl class="totals">${figures.map(([label, value]) => html`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl>`;

@@ -1,139 +1,267 @@
-/** The home page: the session list and the search. */
-import { basename } from "node:path";
-import { agentById } from "../agents/registry.js";
+/** The home page: sessions by day, or a search's results. `digest.ts` has the parts that it loads afterwards. */
+import type { SessionFilter } from "../catalog/filter.js";
 import type { Hit } from "../catalog/text/find-text.js";
+import type { Ending } from "../model/ending.js";
 import { localTime } from "../model/figures.js";
 import { labelOf, type Summary } from "../model/summary.js";
 import { gist, plural } from "../model/text.js";
-import { totalTokens } from "../model/usage.js";
+import { ENDING_PHRASES } from "../operations/digest/report.js";
 import { html, type Markup } from "../operations/export/html/markup.js";
-import { formatCompact, formatInteger } from "../operations/export/labels.js";
-import { filterFields, filterOf, filterParams, isFiltered } from "./filters.js";
-import { button, emptyNotice, type WebPage } from "./layout.js";
+import { formatInteger } from "../operations/export/labels.js";
+import {
+  agentName,
+  dayName,
+  daysAfter,
+  FilterChoices,
+  filterFields,
+  filterParams,
+  formResults,
+  isFiltered,
+  localDay,
+  periodOf,
+} from "./filters.js";
+import { button, emptyNotice, hidden, type WebPage } from "./layout.js";
 import { countOf, link, type RequestContext, sessionPath } from "./request-context.js";
 import { hitPath } from "./search-hit.js";
 
 const PAGE = 50;
 const MAX_LISTED = 5000;
-/**
- * How many extra sessions to fetch in order to find the listed sessions' children. Some children may be
- * missed here, but a session's own page looks its children up directly.
- */
-const NEIGHBOURS = 300;
 const TITLE_CHARS = 100;
 const HITS_SHOWN = 3;
+/** The digest reads each session's changes, so a period with more sessions than this gets none. */
+const MAX_DIGESTED = 100;
+const USUAL_PERIOD = "all";
+/** The agents that have a colour of their own, from the style sheet's `series-` classes. */
+const COLOURED_AGENTS = ["codex", "claude-code", "pi", "gemini", "opencode"];
 
-export function sessionRow(session: Summary, below?: Markup | false): Markup {
-  const { id, status, scope, source, workdir, usage, messages } = session;
-  const facts = [
-    scope && `scope ${scope}`,
-    agentById(source)?.name,
-    workdir && basename(workdir),
-    plural(messages, "message"),
-    totalTokens(usage) > 0 && `${formatCompact(totalTokens(usage))} tokens`,
-  ];
-  return html`<li><div class="row"><a href="${sessionPath(id)}">${labelOf(session)}</a>${status === "running" && html`<span class="running">running</span>`}<time>${localTime(session.updatedAt)}</time></div>
-<small title="${workdir ?? ""}">${facts.filter(Boolean).join(" · ")}</small>${below}</li>`;
-}
+export const agentMark = (source: string): Markup =>
+  html`<span class="agent-mark"><i class="series-${COLOURED_AGENTS.includes(source) ? COLOURED_AGENTS.indexOf(source) : "other"}"></i>${agentName(source)}</span>`;
 
-export function childList(children: Summary[]): Markup | false {
-  const running = children.some(({ status }) => status === "running");
-  const rows = children.toReversed().map((child) => sessionRow(child));
+export const endingBadge = (ended: Ending | null): Markup | false =>
+  ended !== null &&
+  ended !== "answered" &&
+  html`<span class="${ended === "running" ? "running" : `ending ending-${ended}`}">${ENDING_PHRASES[ended]}</span>`;
+
+export const branchMark = (branch: string | null | undefined): Markup =>
+  html`<span class="branch" title="${branch}">${branch}</span>`;
+
+export function childList(children: Summary[], opensIfFew = true): Markup | false {
+  const isOpen = children.some(({ status }) => status === "running") || (opensIfFew && children.length <= 3);
+  const rows = children
+    .toReversed()
+    .map(
+      (child) =>
+        html`<li class="row"><a href="${sessionPath(child.id)}">${labelOf(child)}</a>${endingBadge(child.ended)}<time>${plural(child.messages, "message")}</time></li>`,
+    );
   return (
     children.length > 0 &&
-    html`<details class="children"${(running || children.length <= 3) && " open"}><summary>${plural(children.length, "subagent")}</summary><ul class="sessions">${rows}</ul></details>`
+    html`<details class="children"${isOpen && " open"}><summary>${plural(children.length, "subagent")}</summary><ul class="sessions">${rows}</ul></details>`
   );
+}
+
+/** The client script fills in the figures, and asks for them again when `data-stamp` changes. */
+function sessionRow(
+  session: Summary,
+  choices: FilterChoices,
+  time: string,
+  children: Summary[],
+  hits: Hit[],
+): Markup {
+  const { id, scope, source, workdir, branches, archived } = session;
+  const stamp = [session, ...children].map(({ revision, status }) => `${revision}${status[0]}`).join("");
+  const facts = [
+    agentMark(source),
+    scope !== null && html`<span>scope ${scope}</span>`,
+    workdir !== null && html`<span title="${workdir}">${choices.projectName(workdir)}</span>`,
+    branchMark(branches.join(", ")),
+    archived && html`<span>archived</span>`,
+  ];
+  return html`<li class="listed" data-key="${id}" data-stamp="${stamp}"><div class="row"><a href="${sessionPath(id)}">${labelOf(session)}</a>${endingBadge(session.ended)}</div><div class="about">${facts}</div><div class="row-figures"></div><time>${time}</time>${hits.map(hitLine)}${childList(children, false)}</li>`;
+}
+
+/** A code span, a link, or a mark of emphasis, a fence, a heading or a table's rule. Groups hold the text to keep. */
+const MARKDOWN =
+  /```\w*|`([^`]+)`|`|\[([^[\]]+)\]\([^()\s]+\)|\*\*(?=[\p{L}\d`["])|(?<=[^\s/*])\*\*(?!\/)|(?<=^|\s|…)#{1,6} |\|(?: ?:?-{3,}:? ?\|)+/dgu;
+
+/** Renders a snippet with its matches marked. Prose loses its Markdown signs, unless they are part of a match. */
+function snippetText({ role, snippet, highlights }: Hit): Markup {
+  const isSign = new Uint8Array(snippet.length);
+  for (const { indices = [] } of role === "user" || role === "assistant" ? snippet.matchAll(MARKDOWN) : []) {
+    const [whole, code, label] = indices;
+    const kept = code ?? label;
+    if (!whole || highlights.some(([start, end]) => kept && start < whole[1] && end > kept[1] + 1)) continue;
+    isSign.fill(1, ...whole);
+    if (kept) isSign.fill(0, ...kept);
+  }
+  const plain = (start: number, end?: number) =>
+    snippet.slice(start, end).replace(/./gs, (unit, index) => (isSign[start + index] ? "" : unit));
+  const pieces = highlights.map(
+    ([start, end], index) =>
+      html`${plain(highlights[index - 1]?.[1] ?? 0, start)}<mark>${snippet.slice(start, end)}</mark>`,
+  );
+  return html`${pieces}${plain(highlights.at(-1)?.[1] ?? 0)}`;
 }
 
 function hitLine(hit: Hit): Markup {
-  const { role, snippet, highlights } = hit;
-  const pieces = highlights.map(
-    ([start, end], index) =>
-      html`${snippet.slice(highlights[index - 1]?.[1] ?? 0, start)}<mark>${snippet.slice(start, end)}</mark>`,
-  );
-  return html`<a class="snippet" href="${hitPath(hit)}"><b>${role}</b><span>${pieces}${snippet.slice(highlights.at(-1)?.[1] ?? 0)}</span></a>`;
+  return html`<a class="snippet" href="${hitPath(hit)}"><b>${hit.role}</b><span>${snippetText(hit)}</span></a>`;
 }
 
-async function noResults(request: RequestContext): Promise<Markup> {
-  const { store } = request;
-  const stored = (await store.list({ allProjects: true, archived: "both", roots: false, limit: 0 })).total;
-  if (!store.isOnDisk)
-    return stored > 0
-      ? emptyNotice(
-          "Nothing matches",
-          html`Try other words, or <a href="/">clear the search and the filters</a>.`,
-        )
-      : emptyNotice("No sessions yet", `The database at ${store.home} has none.`);
-  const sync = button("/sync", "Sync now", {}, "primary");
-  if (stored > 0 && (request.param("q") || isFiltered(request)))
-    return emptyNotice(
-      "Nothing matches",
-      html`Try other words, or <a href="/">clear the search and the filters</a>. A sync brings in what the agents have written since the last.`,
-      sync,
-    );
+/** The home page's address, with the request's search, filters and order, and then `changed`. */
+function homeLink(request: RequestContext, changed: Record<string, string | number | undefined>): string {
+  const kept = Object.fromEntries(["q", "sort", "archived"].map((name) => [name, request.param(name)]));
+  return link("/", { ...kept, ...filterParams(request), ...changed });
+}
+
+export function filterOf(request: RequestContext, choices: FilterChoices): SessionFilter {
+  const { source, branch, model } = filterParams(request);
+  const { since, until } = periodOf(request, USUAL_PERIOD);
+  const project = choices.projectPath(request.param("project"));
+  const archived = request.param("archived") ? "both" : undefined;
+  return { project, allProjects: project === undefined, source, branch, model, since, until, archived };
+}
+
+async function emptyStore({ store }: RequestContext): Promise<Markup> {
+  if (!store.isOnDisk) return emptyNotice("No sessions yet", `The database at ${store.home} has none.`);
   const found = (await store.histories()).map(({ name, files }) => `${name} (${plural(files, "file")})`);
   const advice =
     found.length > 0
       ? `This machine has the history of ${found.join(", ")}. A sync copies it here, and changes none of it.`
       : "No agent's history was found on this machine. To bring in a file: turnlog --import-session PATH";
-  return emptyNotice("No sessions yet", advice, sync);
+  return emptyNotice("No sessions yet", advice, button("/sync", "Sync now", {}, "primary"));
 }
 
-interface Results {
-  sessions: Summary[];
-  total: number;
-  note: string;
-  below(session: Summary): Markup | false;
+/** `archived` is the number of archived sessions that would match. */
+function noMatches(request: RequestContext, archived: number): Markup {
+  const advice =
+    archived > 0
+      ? html`Except in <a href="${homeLink(request, { archived: "yes" })}">${plural(archived, "archived session")}</a>.`
+      : html`${request.param("q") ? "Try other words, or word* for the start of a word. Or" : "Try other filters, or"} <a href="/">clear the search and the filters</a>.`;
+  return emptyNotice("Nothing matches", advice);
 }
 
-async function listed(request: RequestContext, limit: number): Promise<Results> {
-  const filter = filterOf(request);
-  const { sessions, total } = await request.store.list({ ...filter, limit });
-  const times = sessions.map(({ createdAt }) => new Date(createdAt));
-  const [oldest] = times.sort((a, b) => a.getTime() - b.getTime());
-  const sinceOldest = { ...filter, since: oldest, until: undefined, roots: false, limit: limit + NEIGHBOURS };
-  const near = oldest && (await request.store.list(sinceOldest));
-  const below = ({ id }: Summary) =>
-    childList(near?.sessions.filter(({ parentId }) => parentId === id) ?? []);
-  return { sessions, total, note: `${formatInteger(total)} ${total === 1 ? "session" : "sessions"}`, below };
+function sortOf(request: RequestContext) {
+  const sort = request.param("sort");
+  return sort === "created" || sort === "updated" ? sort : undefined;
 }
 
-async function searched(request: RequestContext, query: string, limit: number): Promise<Results> {
-  const found = await request.store.search(query, { ...filterOf(request), limit, mask: request.mask });
+/** Renders the count of results, and the links that sort them. The first of `orders` is the usual one. */
+function resultsHead(request: RequestContext, note: string, orders: [string, string][]): Markup {
+  const chosen = sortOf(request) ?? orders[0]?.[0];
+  const links = orders.map(
+    ([sort, label], index) =>
+      html`<a href="${homeLink(request, { sort: index > 0 ? sort : undefined })}" aria-current="${String(sort === chosen)}">${label}</a>`,
+  );
+  const clear =
+    isFiltered(request) && html` · <a href="${link("/", { q: request.param("q") })}">Clear the filters</a>`;
+  return html`<div class="results-head"><p class="note" role="status">${note}${clear}</p><div class="switch" role="group" aria-label="Order">${links}</div></div>`;
+}
+
+const BY_TIME: [string, string][] = [
+  ["updated", "Last active"],
+  ["created", "Started"],
+];
+
+function moreLink(request: RequestContext, total: number, limit: number): Markup | false {
+  if (total <= limit) return false;
+  if (limit >= MAX_LISTED) return html`<p class="note">To see the others, narrow the filters.</p>`;
+  return html`<p class="more"><a class="button" href="${homeLink(request, { n: limit * 3 })}" data-live="results">Show more</a></p>`;
+}
+
+function dayHeading(day: string): string {
+  if (!/^\d{4}-\d\d-\d\d$/.test(day)) return "No date";
+  const today = localDay(new Date());
+  return day === today ? "Today" : day === daysAfter(today, -1) ? "Yesterday" : dayName(day);
+}
+
+async function listed(request: RequestContext, choices: FilterChoices, limit: number): Promise<Markup> {
+  const { store } = request;
+  const filter = filterOf(request, choices);
+  const sort = sortOf(request);
+  const { sessions, total } = await store.list({ ...filter, sort, limit });
+  if (total === 0)
+    return noMatches(request, (await store.list({ ...filter, archived: true, limit: 0 })).total);
+
+  const parents = sessions.map(({ id }) => id);
+  const children =
+    parents.length > 0 ? (await store.list({ children: parents, limit: MAX_LISTED })).sessions : [];
+  const days = new Map<string, Markup[]>();
+  for (const session of sessions) {
+    const [day = "", time = ""] = localTime(sort === "created" ? session.createdAt : session.updatedAt).split(
+      " ",
+    );
+    const own = children.filter(({ parentId }) => parentId === session.id);
+    days.set(day, [...(days.get(day) ?? []), sessionRow(session, choices, time, own, [])]);
+  }
+  const hasPeriod = filter.since !== undefined || filter.until !== undefined;
+  const digest =
+    store.isOnDisk &&
+    (!hasPeriod || total <= MAX_DIGESTED) &&
+    html`<div id="digest"><a class="note" href="${link("/digest", filterParams(request))}">What is running, and what is unfinished</a></div>`;
+  const groups = [...days].map(
+    ([day, rows]) => html`<h2 class="day-heading">${dayHeading(day)}</h2><ul class="sessions">${rows}</ul>`,
+  );
+  const note = `${formatInteger(total)} ${total === 1 ? "session" : "sessions"}`;
+  return html`${digest}${resultsHead(request, note, BY_TIME)}${groups}${moreLink(request, total, limit)}`;
+}
+
+async function searched(
+  request: RequestContext,
+  choices: FilterChoices,
+  query: string,
+  limit: number,
+): Promise<Markup> {
+  const { store, mask } = request;
+  const sort = sortOf(request);
+  const options = { ...filterOf(request, choices), sort, limit, mask };
+  const found = await store.search(query, options);
   const closest = found.total === 0 ? found.partial : undefined;
+  const archived =
+    found.total === 0 && !options.archived
+      ? (await store.search(query, { ...options, archived: true, limit: 0 })).total
+      : 0;
   const { sessions, hits, total } = closest ?? found;
+  if (sessions.length === 0) return noMatches(request, archived);
+
   const note = closest
     ? "No session has all those words. These come closest."
     : found.mode === "fuzzy"
       ? "No text matches. These titles are close."
-      : `${formatInteger(found.total)} ${found.total === 1 ? "session matches" : "sessions match"}`;
-  const hitsIn = (id: string) => hits.filter(({ sessionId }) => sessionId === id).slice(0, HITS_SHOWN);
-  const below = ({ id }: Summary) => html`${hitsIn(id).map(hitLine)}`;
-  return { sessions, total, note, below };
+      : `${formatInteger(total)} ${total === 1 ? "session matches" : "sessions match"}`;
+  const rows = sessions.map((session) => {
+    const own = hits.filter(({ sessionId }) => sessionId === session.id).slice(0, HITS_SHOWN);
+    return sessionRow(
+      session,
+      choices,
+      localTime(sort === "created" ? session.createdAt : session.updatedAt),
+      [],
+      own,
+    );
+  });
+  const head = resultsHead(request, note, [["best", "Best match"], ...BY_TIME]);
+  return html`${archived > 0 && noMatches(request, archived)}${head}<ul class="sessions">${rows}</ul>${moreLink(request, total, limit)}`;
 }
 
 export async function sessionsPage(request: RequestContext): Promise<WebPage> {
+  const { store } = request;
   const query = request.param("q")?.trim();
-  const limit = Math.min(MAX_LISTED, countOf(request, "n") ?? (query ? 20 : PAGE));
-  const { sessions, total, note, below } = await (query
-    ? searched(request, query, limit)
-    : listed(request, limit));
-  const more =
-    total > sessions.length &&
-    limit < MAX_LISTED &&
-    html`<p><a href="${link("/", { ...filterParams(request), q: query, n: limit * 3 })}" data-live="results">Show more</a></p>`;
-  const rows = sessions.map((session) => sessionRow(session, below(session)));
-  const results =
-    sessions.length === 0
-      ? await noResults(request)
-      : html`<p class="note" role="status">${note}</p><ul class="sessions">${rows}</ul>${more}`;
-  const projects = sessions.flatMap(({ workdir }) => workdir ?? []);
-  const body = html`<h1 class="unseen">Sessions</h1><form class="filters" action="/" data-live="results" role="search">
-<input type="search" name="q" value="${query}" placeholder="Search every session, ask a question, or paste an error" aria-label="Search" autocomplete="off" autofocus>
-${filterFields(request, projects)}</form><div id="results">${results}</div>`;
+  const limit = Math.min(MAX_LISTED, countOf(request, "n") || (query ? 20 : PAGE));
+  const choices = await FilterChoices.of(request);
+  const isEmpty = choices.facets.sources.length === 0;
+  const { body: results, status } = await formResults(async () => {
+    const found = await (query ? searched(request, choices, query, limit) : listed(request, choices, limit));
+    // The first sync may be long, so the user starts it. From then on, the client script submits this form.
+    const sync =
+      store.isOnDisk &&
+      html`<div id="sync" class="note">${button("/sync", "Sync now", { back: request.here })}<span>This page syncs with your agents while it is open.</span></div>`;
+    return isEmpty ? emptyStore(request) : html`${found}${sync}`;
+  });
+  const body = html`<h1 class="unseen">Sessions</h1><form class="filters" action="/" data-live="results" data-polls role="search">
+<input type="search" name="q" value="${query}" placeholder="Search, ask, or paste an error" aria-label="Search" autocomplete="off">
+${filterFields(request, choices, USUAL_PERIOD)}${hidden({ sort: sortOf(request), archived: request.param("archived") })}</form>${results}`;
   return {
     title: query ? gist(request.masker.text(query), TITLE_CHARS) : "Sessions",
     section: "Sessions",
     body,
+    status,
   };
 }

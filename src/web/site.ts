@@ -8,11 +8,12 @@ import type { Masker, Store } from "../api/store.js";
 import { type ErrorCode, TurnlogError, toTurnlogError } from "../model/errors.js";
 import { html } from "../operations/export/html/markup.js";
 import { removeTree } from "../storage/files.js";
-import type { Access } from "./access.js";
+import { type Access, REMEMBER_BASE_SCRIPT } from "./access.js";
 import { blamePage } from "./blame.js";
 import { changesPage } from "./changes.js";
 import { ConversationIndexes } from "./conversation-index.js";
-import { document, emptyNotice, type WebPage } from "./layout.js";
+import { digestPage, rowFigures } from "./digest.js";
+import { document, emptyNotice, type WebPage, warning } from "./layout.js";
 import { pageUpdate } from "./live.js";
 import { SiteMasking } from "./masking.js";
 import type { RequestContext, SiteContext } from "./request-context.js";
@@ -58,6 +59,12 @@ const errorPage = (message: string): WebPage => ({
   body: emptyNotice("That did not work", message, html`<a class="button" href="/">All sessions</a>`),
 });
 
+/** Returns the page that a form asked to return to, if it is on this site. */
+function backAddress({ param }: RequestContext): string {
+  const back = param("back") ?? "/";
+  return /^\/(?![/\\])[!-~]*$/.test(back) ? back : "/";
+}
+
 async function download(
   { store, mask, param }: RequestContext,
   id: string,
@@ -73,14 +80,20 @@ async function download(
 }
 
 export async function site({ store, access, raw, warnings, onBug }: SiteOptions) {
-  const app = new Hono<{ Variables: { request: RequestContext } }>();
+  const app = new Hono<{ Variables: { request: RequestContext } }>({
+    getPath: (request) => access.withoutBase(new URL(request.url).pathname),
+  });
   const masker = await store.masker();
   const masking = new SiteMasking(masker);
   const indexes = new ConversationIndexes();
   let mask = !raw;
+  /** The sync in progress, which every tab that asks for one shares. */
+  let syncing: ReturnType<Store["sync"]> | undefined;
 
-  const show = (view: (request: RequestContext) => Promise<WebPage>) => async (c: SiteContext) =>
-    c.html(document(c.get("request"), await view(c.get("request"))));
+  const show = (view: (request: RequestContext) => Promise<WebPage>) => async (c: SiteContext) => {
+    const page = await view(c.get("request"));
+    return c.html(document(c.get("request"), page), page.status);
+  };
   const reportBug = (error: unknown) => {
     if (!(toTurnlogError(error) instanceof TurnlogError)) onBug(error);
   };
@@ -91,7 +104,7 @@ export async function site({ store, access, raw, warnings, onBug }: SiteOptions)
     c.body(SITE_STYLE + SESSION_STYLE + REVIEW_STYLE, 200, { "Content-Type": "text/css; charset=utf-8" }),
   );
   app.get("/site.js", (c) =>
-    c.body(SCRIPT + SESSION_SCRIPT + REVIEW_SCRIPT, 200, {
+    c.body(REMEMBER_BASE_SCRIPT + SCRIPT + SESSION_SCRIPT + REVIEW_SCRIPT, 200, {
       "Content-Type": "text/javascript; charset=utf-8",
     }),
   );
@@ -104,7 +117,7 @@ export async function site({ store, access, raw, warnings, onBug }: SiteOptions)
       store,
       mask,
       masker: mask ? masker : UNMASKED,
-      here: isPost ? "/" : pathname + search,
+      here: isPost ? "/" : access.withoutBase(pathname) + search,
       param,
       warnings,
     });
@@ -116,6 +129,9 @@ export async function site({ store, access, raw, warnings, onBug }: SiteOptions)
 
   app.get("/", show(sessionsPage));
   app.get("/spending", show(spendingPage));
+  app.get("/sessions/:id/figures", async (c) =>
+    c.html((await rowFigures(c.get("request"), await sessionOf(c))).source),
+  );
   app.get("/sessions/:id", async (c) => {
     const session = await sessionOf(c);
     return show((request) => sessionPage(request, session, indexes.of(request, session)))(c);
@@ -127,25 +143,29 @@ export async function site({ store, access, raw, warnings, onBug }: SiteOptions)
 
   // These pages are about a workspace's files, which a store in a database does not have.
   if (store.isOnDisk) {
+    app.get("/digest", show(digestPage));
     app.get("/changes", show(changesPage));
     app.get("/blame", show(blamePage));
     app.get("/undo", show(previewPage));
     app.post("/undo", show(confirmedPage));
   }
   app.post("/sync", async (c) => {
-    const { failed } = await store.sync();
-    if (failed[0])
-      throw new TurnlogError(
-        "bad_input",
-        `${failed[0].message} The other files were imported; turnlog --sync names all that were not.`,
-      );
-    return c.redirect("/", 303);
+    const request = c.get("request");
+    // The home page's own syncs are `quiet`. They leave indexing to the next search, and are not redirected.
+    const isQuiet = request.param("quiet") !== undefined;
+    syncing ??= store.sync({ index: !isQuiet }).finally(() => (syncing = undefined));
+    const failures = (await syncing).failed.map(({ path, message }) =>
+      message.includes(path) ? message : `${path}: ${message}`,
+    );
+    if (isQuiet) return c.html(html`<div id="failures">${failures.map(warning)}</div>`.source);
+    if (failures.length > 0)
+      throw new TurnlogError("bad_input", `${failures.join(" ")} The other files were imported.`);
+    return c.redirect(backAddress(request), 303);
   });
   app.post("/secrets", (c) => {
-    const { param } = c.get("request");
-    mask = param("show") === undefined;
-    const back = param("back") ?? "/";
-    return c.redirect(/^\/(?![/\\])[!-~]*$/.test(back) ? back : "/", 303);
+    const request = c.get("request");
+    mask = request.param("show") === undefined;
+    return c.redirect(backAddress(request), 303);
   });
   app.post("/sessions/:id/export", async (c) => {
     const { name, text } = await download(c.get("request"), (await sessionOf(c)).id);

@@ -119,6 +119,8 @@ test("the site shows each session's tenant, and nothing that needs a folder", as
   for (const path of [
     "/",
     "/spending",
+    "/spending?period=all&branch=unknown&stack=agent",
+    `/sessions/${id}/figures`,
     "/?branch=none",
     "/?q=nowhere",
     `/sessions/${id}`,
@@ -128,7 +130,7 @@ test("the site shows each session's tenant, and nothing that needs a folder", as
     expect(status, path).toBe(200);
     expect(text, path).not.toMatch(/\/changes|\/sync|--resume|name="project"/);
   }
-  expect((await get("/")).text).toContain("scope user-12");
+  expect((await get("/")).text).toMatch(/<option value="turnlog">.*scope user-12/s);
   expect((await get("/?q=alfama")).text).toMatch(/scope user-12.*<mark>Alfama/s);
   expect((await get(`/sessions/${id}`)).text).toMatch(/<dd>user-12<.*Alfama/s);
   expect((await get(`/sessions/${id}/export`, { method: "POST", body: "to=html" })).text).toContain("Alfama");

@@ -11,6 +11,7 @@ const PROGRAMS = {
   script: "prompts and colours at a terminal",
   setpriv: "file modes, when the tests run as root",
   chromium: "pages in a real browser",
+  "firefox-esr": "the site in Firefox",
   weed: "pushing to a real S3 server, SeaweedFS",
   postgres: "the store in PostgreSQL",
   pgbouncer: "that store behind a pooler",

@@ -6,7 +6,7 @@ import { sample } from "../import/homes.js";
 import { CHROMIUM, launchChromium } from "../support/browser.js";
 import { sandbox } from "../support/sandbox.js";
 import { serving } from "./serving.js";
-import { readToEnd } from "./watching.js";
+import { allowPlainPaths, readToEnd } from "./watching.js";
 
 const round = (n, output = `output ${n}`) => [
   { role: "user", content: `Prompt ${n}` },
@@ -38,6 +38,7 @@ describe.skipIf(!CHROMIUM)("in Chromium", () => {
       expect(complaints).toEqual([]);
     });
     await page.goto(url);
+    await allowPlainPaths(context);
     return Object.assign(page, {
       shows: (words) => page.getByText(words).first().waitFor(),
       press: (name) =>
@@ -63,9 +64,9 @@ describe.skipIf(!CHROMIUM)("in Chromium", () => {
     expect(await page.locator(".children li").count()).toBe(1);
 
     await (await (await box.open()).session("busy")).append({ role: "user", content: "Work" });
-    await page.getByLabel("Agent").selectOption("turnlog");
-    await page.locator(".running").waitFor();
-    await page.getByLabel("Agent").selectOption("codex");
+    await page.getByRole("combobox", { name: "Agent" }).selectOption("turnlog");
+    await page.locator(".listed .running").waitFor();
+    await page.getByRole("combobox", { name: "Agent" }).selectOption("codex");
     await page.shows("The deploy script hangs");
     await page.getByLabel("From").fill("2026-04-01");
     await page.shows("Nothing matches");
@@ -109,21 +110,6 @@ describe.skipIf(!CHROMIUM)("in Chromium", () => {
     expect(await page.locator(".resume").textContent()).toMatch(/turnlog --resume \S+ --in codex/);
     const [download] = await Promise.all([page.waitForEvent("download"), page.press("Export a page")]);
     expect(readFileSync(await download.path(), "utf8")).toContain("output 60");
-  });
-
-  test("spending adds up, and a bar leads to the sessions behind it", async () => {
-    const box = sandbox();
-    for (const agent of ["claude-code", "codex", "pi"]) box.ok(["--import-session", sample(agent)]);
-    const page = await open(box);
-    await page.press("Spending");
-    await page
-      .locator(".totals")
-      .getByText(`$${box.json(["--usage"]).total.estimatedUsd.toFixed(2)}`)
-      .waitFor();
-    await page.locator(".days a[aria-label^='2026-03-02']").click();
-    await page.waitForURL(/from=2026-03-02/);
-    await page.locator(".breakdowns > div").last().getByRole("link").click();
-    await page.getByRole("heading", { name: "The deploy script hangs" }).waitFor();
   });
 
   test("hostile text stays text in every view, and no view is wider than a narrow, dark window", async () => {

@@ -1,5 +1,10 @@
 import { expect, onTestFinished } from "vitest";
 
+/** Widens the site's cookie, so that `page.goto("/changes")` is answered at once, and not by a redirecting page. */
+export async function allowPlainPaths(context) {
+  await context.addCookies((await context.cookies()).map((cookie) => ({ ...cookie, path: "/" })));
+}
+
 /** Opens a served site in a new browser context. The test fails if a page throws or breaks its policy. */
 export async function visiting(browser, { url, origin }, options) {
   const context = await browser.newContext({ baseURL: origin, ...options });
@@ -15,6 +20,7 @@ export async function visiting(browser, { url, origin }, options) {
   });
   const page = await context.newPage();
   await page.goto(url);
+  await allowPlainPaths(context);
   return page;
 }
 

@@ -26,7 +26,7 @@ export const serve = defineCommand({
       exact: false,
       onWarning: (warning) => warned.add(withHint(warning)),
     });
-    const warnings = () => [...warned].filter((message) => warned.delete(message)).slice(0, 5);
+    const warnings = () => [...warned].filter((message) => warned.delete(message));
     try {
       const served = await (await import("../../web/server.js")).serve(
         { store, warnings, raw: flags.raw, onBug: (error) => out.note(`turnlog: ${Object(error).stack}`) },
