@@ -16,15 +16,21 @@ async function aboutSession(store, { transcript: _, workdir: __, ...summary }) {
   return { summary, records, blobs, requests, notes: await store.notes(summary.id) };
 }
 
-export async function answersOf(store) {
+/** The answers that need no folder, which a store in a database gives too. */
+export async function sessionAnswersOf(store) {
   const { sessions } = await store.list({ allProjects: true, archived: "both", roots: false });
-  const { checkpoints } = await store.workspace().checkpoints();
   const found = await store.search("timeout", { archived: "both" });
   return {
     sessions: await Promise.all(sessions.map((summary) => aboutSession(store, summary))),
     usage: (await store.usage({ by: "model" })).total,
     found: found.sessions.map(({ id }) => id).sort(),
-    checkpoints,
+  };
+}
+
+export async function answersOf(store) {
+  return {
+    ...(await sessionAnswersOf(store)),
+    checkpoints: (await store.workspace().checkpoints()).checkpoints,
     experiences: (await store.experiences()).map(({ id, text }) => ({ id, text })),
   };
 }

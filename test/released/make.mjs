@@ -59,6 +59,9 @@ async function converse(store) {
 
   writeFileSync(join(cwd, "server.conf"), "port = 80\nworkers = 2\nlog = info\n");
   writeFileSync(join(cwd, "old.bin"), Buffer.from([0, 255, 13, 10]));
+  // Enough files for the first scan to store them in a batch file.
+  mkdirSync(join(cwd, "pages"));
+  for (let n = 1; n <= 33; n++) writeFileSync(join(cwd, `pages/${n}.txt`), `Page ${n}\n`);
   await main.workspace.writeFile("server.conf", "port = 8080\nworkers = 2\nlog = info\n");
   await main.workspace.capture(() => rmSync(join(cwd, "old.bin")));
   await main.workspace.writeFile("mistake.txt", "a mistake\n");
