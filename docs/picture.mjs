@@ -23,8 +23,9 @@ try {
   server = spawn(process.execPath, [turnlog, "--serve", "--no-open"], how);
   const [address] = await once(server.stdout, "data", { signal: AbortSignal.timeout(60_000) });
   browser = await launchChromium();
-  const page = await browser.newPage({ viewport: { width: 1200, height: 645 } });
+  const page = await browser.newPage({ viewport: { width: 1200, height: 860 } });
   await page.goto(String(address).trim());
+  await page.goto(`${page.url()}?from=2026-03-01&to=2026-03-31`);
   await page.waitForFunction(() => !document.querySelector("#digest > a, .row-figures:empty"));
   const text = await page.locator("body").innerText();
   if (text.includes(scratch) || text.includes(here(".."))) throw new Error("The page shows a local path.");

@@ -23,6 +23,7 @@ import {
 import { button, emptyNotice, hidden, type WebPage } from "./layout.js";
 import { countOf, link, type RequestContext, sessionPath } from "./request-context.js";
 import { hitPath } from "./search-hit.js";
+import { agentColour } from "./style.js";
 
 const PAGE = 50;
 const MAX_LISTED = 5000;
@@ -31,11 +32,9 @@ const HITS_SHOWN = 3;
 /** The digest reads each session's changes, so a period with more sessions than this gets none. */
 const MAX_DIGESTED = 100;
 const USUAL_PERIOD = "all";
-/** The agents that have a colour of their own, from the style sheet's `series-` classes. */
-const COLOURED_AGENTS = ["codex", "claude-code", "pi", "gemini", "opencode"];
 
 export const agentMark = (source: string): Markup =>
-  html`<span class="agent-mark"><i class="series-${COLOURED_AGENTS.includes(source) ? COLOURED_AGENTS.indexOf(source) : "other"}"></i>${agentName(source)}</span>`;
+  html`<span class="agent-mark"><i class="${agentColour(source)}"></i>${agentName(source)}</span>`;
 
 export const endingBadge = (ended: Ending | null): Markup | false =>
   ended !== null &&

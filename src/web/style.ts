@@ -76,7 +76,8 @@ i[class^="series-"] { display: inline-block; flex: none; width: 8px; height: 8px
 .about { display: flex; gap: 0 14px; color: var(--quiet); font-size: 12.5px; line-height: 20px; white-space: nowrap; }
 .about > span { overflow: hidden; text-overflow: ellipsis; }
 .about .agent-mark { flex: none; }
-.about .branch { flex-shrink: 4; font: 11.5px/20px var(--mono); }
+.listed .branch { flex: 1 1 0; }
+.about .branch { font: 11.5px/20px var(--mono); }
 .branch:empty { display: none; }
 .row-figures { display: grid; grid-template-columns: 110px 72px; gap: 10px; font-size: 12.5px; line-height: 24px; text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums; }
 .row-figures a { display: inline-block; text-decoration: none; }
@@ -182,3 +183,15 @@ a.share:hover span { color: var(--accent); }
   .bar a[href] { padding: 4px 7px; }
 }
 `;
+
+/** The number of numbered `series-` classes above. */
+const SERIES_COLOURS = 6;
+const COLOURED_AGENTS = ["codex", "claude-code", "pi", "gemini", "opencode", "cursor"];
+export const GREY_SERIES = "series-other";
+
+/** Returns the class that colours a chart's series number `index`, from 0. */
+export const seriesColour = (index: number): string =>
+  index >= 0 && index < SERIES_COLOURS ? `series-${index}` : GREY_SERIES;
+
+/** Returns the class that colours an agent, which is the same on every page. */
+export const agentColour = (source: string): string => seriesColour(COLOURED_AGENTS.indexOf(source));

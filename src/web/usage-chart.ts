@@ -8,6 +8,7 @@ import { html, type Markup } from "../operations/export/html/markup.js";
 import { formatCompact } from "../operations/export/labels.js";
 import { periodOf, type UsageLine, type UsageTotals } from "../sessions/usage/report.js";
 import { type DayRange, dayName, dayStart, daysAfter } from "./filters.js";
+import { GREY_SERIES } from "./style.js";
 
 /** What the bars' lengths stand for. */
 export interface Measure {
@@ -32,8 +33,6 @@ export const TOKENS: Measure = {
 /** More bars than this would be too thin, so a longer period is drawn by week or by month. */
 const MAX_BARS = 62;
 const DAY_MS = 86_400_000;
-/** The number of `series-` colours in the style sheet. Further series are grey. */
-const COLOURS = 6;
 const TICKS = 4;
 const LABELS = 8;
 
@@ -75,13 +74,10 @@ export interface ChartData {
   bars: UsageLine[];
   /** The rows of a report by `by`, and then by series. */
   segments: UsageLine[];
-  /** The series' keys and names, largest first. */
-  series: Map<string, string>;
+  /** The series, largest first. `colour` is a class of the style sheet. */
+  series: { key: string; name: string; colour: string }[];
   address(days: DayRange): string;
 }
-
-/** Returns the class that colours the series at `rank`, counted from the largest. */
-export const seriesClass = (rank: number): string => `series-${rank < COLOURS ? rank : "other"}`;
 
 /** Renders the bar at `index` of `count`. `top` is the amount at the top of the scale. */
 function bar(data: ChartData, key: string, top: number, index: number, count: number): Markup {
@@ -95,12 +91,12 @@ function bar(data: ChartData, key: string, top: number, index: number, count: nu
 
   const own = data.segments.filter((each) => each.key === key);
   let start = 0;
-  const parts = [...series].flatMap(([seriesKey, name], rank) => {
+  const parts = series.flatMap(({ key: seriesKey, name, colour }) => {
     const segment = own.find(({ thenKey }) => thenKey === seriesKey);
     if (!segment) return [];
     const size = (100 * measure.of(segment)) / top;
     start += size;
-    return { name, colour: seriesClass(rank), segment, size, end: start };
+    return { name, colour, segment, size, end: start };
   });
   const upright = parts.map(
     ({ colour, size, end }) =>
@@ -129,11 +125,12 @@ export function usageChart(data: ChartData): Markup {
   const ticks = Array.from({ length: TICKS + 1 }, (_, index) =>
     Number((step * (TICKS - index)).toPrecision(6)),
   );
-  const legend = [...series.values()]
-    .slice(0, COLOURS)
-    .map((name, rank) => html`<span><i class="${seriesClass(rank)}"></i>${name}</span>`);
-  const others = series.size > COLOURS && html`<span><i class="${seriesClass(COLOURS)}"></i>Others</span>`;
+  const coloured = series.filter(({ colour }) => colour !== GREY_SERIES);
+  const grey = series.filter(({ colour }) => colour === GREY_SERIES);
+  const legend = coloured
+    .concat(grey.length > 1 ? { key: "", name: "Others", colour: GREY_SERIES } : grey)
+    .map(({ name, colour }) => html`<span><i class="${colour}"></i>${name}</span>`);
   return html`<div class="spend-chart"><div class="scale" aria-hidden="true">${ticks.map((tick) => html`<span>${measure.formatTick(tick)}</span>`)}</div>
 <ol class="bars" aria-label="Spending by ${by}">${keys.map((key, index) => bar(data, key, step * TICKS, index, keys.length))}</ol>
-<div class="series">${legend}${others}</div></div>`;
+<div class="series">${legend}</div></div>`;
 }

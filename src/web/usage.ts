@@ -24,7 +24,8 @@ import {
 } from "./filters.js";
 import { button, emptyNotice, type Fields, hidden, totalsList, type WebPage } from "./layout.js";
 import { link, type RequestContext, sessionPath } from "./request-context.js";
-import { barPeriod, DOLLARS, type Measure, seriesClass, TOKENS, usageChart } from "./usage-chart.js";
+import { agentColour, seriesColour } from "./style.js";
+import { barPeriod, DOLLARS, type Measure, TOKENS, usageChart } from "./usage-chart.js";
 
 const USUAL_PERIOD = "30d";
 /** A ranking shows this many rows, and folds the rest. */
@@ -35,20 +36,20 @@ const LIMIT_SESSIONS_SHOWN = 3;
 const ranked = (rows: UsageLine[], measure: Measure) =>
   rows.toSorted((a, b) => measure.of(b) - measure.of(a) || totalTokens(b) - totalTokens(a));
 
-/** Renders rows from the largest down. With `isStacked`, each has its colour in the chart. */
+/** Renders rows from the largest down. `colourOf` gives a row its colour in the chart. */
 function ranking(
   title: string,
   rows: UsageLine[],
   measure: Measure,
   describe: (line: UsageLine) => [label: string, address: string | undefined],
-  isStacked = false,
+  colourOf?: (key: string, rank: number) => string,
 ): Markup {
   const sorted = ranked(rows, measure);
   const top = (sorted[0] && measure.of(sorted[0])) || 1;
   const other = measure === DOLLARS ? TOKENS : DOLLARS;
   const shares = sorted.slice(0, MAX_RANKED).map((line, rank) => {
     const [label, address] = describe(line);
-    const cells = html`<span title="${label}">${label}</span><small>${other.format(line)}</small><b>${measure.format(line)}</b><svg aria-hidden="true"><rect class="${isStacked && seriesClass(rank)}" width="${((100 * measure.of(line)) / top).toFixed(1)}%" height="4"/></svg>`;
+    const cells = html`<span title="${label}">${label}</span><small>${other.format(line)}</small><b>${measure.format(line)}</b><svg aria-hidden="true"><rect class="${colourOf?.(line.key, rank)}" width="${((100 * measure.of(line)) / top).toFixed(1)}%" height="4"/></svg>`;
     return address
       ? html`<a class="share" href="${address}">${cells}</a>`
       : html`<div class="share">${cells}</div>`;
@@ -159,6 +160,7 @@ async function report(request: RequestContext, choices: FilterChoices): Promise<
   // Bars of dollars would all be empty if no request has a price.
   const measure = request.param("in") === "tokens" || !total.estimatedUsd ? TOKENS : DOLLARS;
   const byAgent = request.param("stack") === "agent";
+  const colourOf = (key: string, rank: number) => (byAgent ? agentColour(key) : seriesColour(rank));
   const today = localDay(new Date());
   const lastDay = days.at(-1)?.key ?? today;
   const range = {
@@ -173,12 +175,11 @@ async function report(request: RequestContext, choices: FilterChoices): Promise<
     measure,
     bars: by === "day" ? days : (await usage(by)).rows,
     segments: (await usage(by, byAgent ? "source" : "model")).rows,
-    series: new Map(
-      ranked((byAgent ? agents : models).rows, measure).map(({ key }) => [
-        key,
-        byAgent ? agentName(key) : key,
-      ]),
-    ),
+    series: ranked((byAgent ? agents : models).rows, measure).map(({ key }, rank) => ({
+      key,
+      name: byAgent ? agentName(key) : key,
+      colour: colourOf(key, rank),
+    })),
     address: daysLink,
   });
   const figures = totalsList([
@@ -208,8 +209,8 @@ async function report(request: RequestContext, choices: FilterChoices): Promise<
   const most = measure === DOLLARS ? "Dearest" : "Busiest";
   const isNarrowed = period.since || period.until || model || branch;
   const rankings = [
-    ranking("By model", models.rows, measure, narrowing("model"), !byAgent),
-    ranking("By agent", agents.rows, measure, narrowing("source", agentName), byAgent),
+    ranking("By model", models.rows, measure, narrowing("model"), byAgent ? undefined : colourOf),
+    ranking("By agent", agents.rows, measure, narrowing("source", agentName), byAgent ? colourOf : undefined),
     projects &&
       ranking(
         "By project",
