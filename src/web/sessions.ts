@@ -11,6 +11,7 @@ import { formatInteger } from "../operations/export/labels.js";
 import {
   agentName,
   dayName,
+  dayStart,
   daysAfter,
   FilterChoices,
   filterFields,
@@ -30,7 +31,7 @@ const MAX_LISTED = 5000;
 const TITLE_CHARS = 100;
 const HITS_SHOWN = 3;
 /** The digest reads each session's changes, so a period with more sessions than this gets none. */
-const MAX_DIGESTED = 100;
+const MAX_DIGESTED = 200;
 const USUAL_PERIOD = "all";
 
 export const agentMark = (source: string): Markup =>
@@ -172,6 +173,15 @@ function dayHeading(day: string): string {
   return day === today ? "Today" : day === daysAfter(today, -1) ? "Yesterday" : dayName(day);
 }
 
+/** Renders the link that the client script replaces with the digest. */
+async function digestPlaceholder(request: RequestContext, filter: SessionFilter): Promise<Markup> {
+  const since = filter.since ?? (filter.until ? undefined : dayStart(localDay(new Date()), -1));
+  const { total } = await request.store.list({ ...filter, since, limit: 0 });
+  if (total > MAX_DIGESTED)
+    return html`<p class="note">This page has a digest for at most ${MAX_DIGESTED} sessions. Narrow the filters, or run turnlog --digest.</p>`;
+  return html`<div id="digest"><a class="note" href="${link("/digest", filterParams(request))}">What is running, and what is unfinished</a></div>`;
+}
+
 async function listed(request: RequestContext, choices: FilterChoices, limit: number): Promise<Markup> {
   const { store } = request;
   const filter = filterOf(request, choices);
@@ -191,11 +201,7 @@ async function listed(request: RequestContext, choices: FilterChoices, limit: nu
     const own = children.filter(({ parentId }) => parentId === session.id);
     days.set(day, [...(days.get(day) ?? []), sessionRow(session, choices, time, own, [])]);
   }
-  const hasPeriod = filter.since !== undefined || filter.until !== undefined;
-  const digest =
-    store.isOnDisk &&
-    (!hasPeriod || total <= MAX_DIGESTED) &&
-    html`<div id="digest"><a class="note" href="${link("/digest", filterParams(request))}">What is running, and what is unfinished</a></div>`;
+  const digest = store.isOnDisk && (await digestPlaceholder(request, filter));
   const groups = [...days].map(
     ([day, rows]) => html`<h2 class="day-heading">${dayHeading(day)}</h2><ul class="sessions">${rows}</ul>`,
   );

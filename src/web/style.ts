@@ -96,22 +96,6 @@ a.snippet:hover { background: var(--line); }
 .snippet b { flex: 0 0 72px; color: var(--quiet); font-weight: 400; }
 mark { border-radius: 3px; background: light-dark(#ffe79a, #6b5514); color: inherit; }
 
-.file summary b { max-width: 75%; font-family: var(--mono); font-size: 12.5px; }
-.file-actions { display: flex; gap: 16px; margin: 0; padding: 4px 14px; border-top: 1px solid var(--line); font-size: 12.5px; }
-.conflict { margin: 14px 0; padding: 2px 16px 10px; border-left: 3px solid var(--red); }
-.turn { display: grid; grid-template-columns: 260px minmax(0, 1fr); gap: 20px; margin: 20px 0; align-items: start; }
-.turn .prompt { position: sticky; top: 64px; margin: 8px 0 0; font-size: 14px; }
-.tabs a[aria-current="page"] { background: var(--line); font-weight: 600; }
-.blame { width: 100%; border-collapse: collapse; font-size: 12.5px; table-layout: fixed; }
-.blame tr { border-top: 1px solid var(--line); vertical-align: top; }
-.blame th { width: 30%; padding: 8px 12px 8px 0; color: var(--quiet); font-weight: 400; text-align: left; }
-.blame th a { display: block; }
-.blame td { padding: 6px 0; }
-.blame pre { padding: 0; white-space: pre-wrap; }
-.blame code span { display: block; padding-left: 6ch; text-indent: -6ch; }
-.blame i { display: inline-block; width: 6ch; padding-right: 2ch; color: var(--quiet); font-style: normal; text-align: right; text-indent: 0; user-select: none; }
-.blame .agent td { background: var(--tint); }
-
 .figures-head { display: flex; flex-wrap: wrap; align-items: center; gap: 8px 12px; padding: 14px 20px 0; }
 .figures-head h2 { margin: 0 auto 0 0; font-size: 15px; }
 .spend-chart { display: grid; grid-template-columns: auto minmax(0, 1fr); gap: 34px 10px; padding: 24px 20px 14px; border-top: 1px solid var(--line); color: var(--quiet); font-size: 12px; font-variant-numeric: tabular-nums; }
@@ -176,8 +160,6 @@ a.share:hover span { color: var(--accent); }
   .bars li a:is(:hover, :focus):not(:focus-visible) .tip.tip { display: none; }
 }
 @media (max-width: 900px) {
-  .turn { display: block; }
-  .turn .prompt { position: static; }
   .bar { gap: 6px; padding: 0 8px; }
   .bar b { display: none; }
   .bar a[href] { padding: 4px 7px; }

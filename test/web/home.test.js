@@ -264,6 +264,16 @@ describe.skipIf(!CHROMIUM)("in Chromium", () => {
   });
 });
 
+test("a period with too many sessions to digest is still listed, and says where its digest is", async () => {
+  const box = farFromMidnight();
+  for (let number = 1; number <= 201; number++)
+    agentWrites(box, number, { prompt: "Go", daysAgo: number % 2 });
+  box.ok(["--sync"]);
+  const { ask } = await serving(box);
+  expect((await ask("/")).text).toMatch(/run turnlog --digest.*201 sessions/s);
+  expect((await ask("/?period=today")).text).toMatch(/id="digest".*100 sessions/s);
+});
+
 test("Spending shows a plan's limit as the command does", async () => {
   const box = sandbox();
   const limits = { five_hour: { used_percentage: 93.4, resets_at: Math.floor(Date.now() / 1000) + 3600 } };
