@@ -12,6 +12,9 @@ import { SUMMARY_TABLES } from "./schema.js";
 /** A condition on the table `sessions s`: its SQL, then the values of its parameters. */
 export type Sql = [sql: string, ...values: Value[]];
 
+/** Up to this many sessions are quicker to check one by one than folder by folder. */
+const FEW_SESSIONS = 100;
+
 const IN_LIST = "IN (SELECT value FROM json_each(?))";
 
 const joined = (conditions: Sql[], word: "AND" | "OR"): Sql => [
@@ -67,9 +70,29 @@ function projectCondition(db: Database, { roots, dependOnTime, includes }: Proje
   return [`(workdir ${IN_LIST} OR s.id ${IN_LIST})`, inPlace, JSON.stringify(ids)];
 }
 
+/** Builds the same condition for a few given sessions, without going through the project's others. */
+function projectConditionAmong(db: Database, project: Project, among: string[]): Sql {
+  const { roots, dependOnTime, includes } = project;
+  const places = db.column<[string, string, string]>(
+    "json_array(s.id, workdir, created)",
+    "json_each(?) CROSS JOIN sessions s ON s.id = value WHERE workdir IS NOT NULL",
+    JSON.stringify(among),
+  );
+  const inProject = places.filter(([, workdir, created]) =>
+    dependOnTime.some((from) => isWithin(workdir, from))
+      ? includes(workdir, created)
+      : [...roots, ...dependOnTime].some((root) => workdir.startsWith(root)) && includes(workdir),
+  );
+  return sqlOf({ ids: inProject.map(([id]) => id) });
+}
+
 /** Builds the `FROM` clause, over `sessions s`, for the sessions that pass the filter and are in `among`. */
 function passing(db: Database, { projects, conditions }: Filter, among?: string[]): Sql {
-  const inEach = projects?.map((project) => projectCondition(db, project));
+  const inEach = projects?.map((project) =>
+    among && among.length <= FEW_SESSIONS
+      ? projectConditionAmong(db, project, among)
+      : projectCondition(db, project),
+  );
   const inProject = inEach && joined(inEach, "OR");
   const all = [inProject, ...Object.values(conditions).map(sqlOf)].filter((each) => each !== undefined);
   const [where, ...values] = joined(all, "AND");

@@ -196,8 +196,17 @@ function undoneAmong(records: LedgerRecord[]): UndoneCall[] {
     .map(({ sessions, callId, time }) => ({ sessions, callId, time: Date.parse(time) }));
 }
 
-/** Returns a workspace's undone checkpoints. Its whole ledger is read again only after an undo or a redo. */
-export function undoneCalls(home: Home, db: Database, workspace: string, waitMs: number): UndoneCall[] {
+/**
+ * Returns a workspace's undone checkpoints. Its whole ledger is read again only after an undo or a redo. How far the
+ * ledger was read is saved once `unsavedBytes` of it are new.
+ */
+export function undoneCalls(
+  home: Home,
+  db: Database,
+  workspace: string,
+  waitMs: number,
+  unsavedBytes = STRETCH_BYTES,
+): UndoneCall[] {
   const read = (view: FileView) => {
     const [saved] = db.all<{ bookmark: string; undone: string }>(
       "SELECT * FROM undone_calls WHERE workspace = ?",
@@ -209,7 +218,7 @@ export function undoneCalls(home: Home, db: Database, workspace: string, waitMs:
     const { records, end } = ledgerRecords(view, from);
     const hasReversal = records.some((record) => record.type === "checkpoint" && record.action !== "write");
     // Reading a short stretch again is quicker than saving the bookmark.
-    if (!hasReversal && end - from < STRETCH_BYTES) return undone;
+    if (!hasReversal && end - from < unsavedBytes) return undone;
     if (hasReversal) undone = undoneAmong(from > 0 ? ledgerRecords(view, 0).records : records);
     const row = [workspace, JSON.stringify(bookmark(view, end)), JSON.stringify(undone)];
     db.transaction(waitMs, () => db.run("INSERT OR REPLACE INTO undone_calls VALUES (?, ?, ?)", ...row));

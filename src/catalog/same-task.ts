@@ -1,11 +1,13 @@
 /**
  * Finds the one session that was about the same task as a text, or none. Search shows the best of what there is.
  * Recall must also know when the best is not good enough, so the terms that no session has count against a match.
+ * Also finds the earlier prompts that a prompt may repeat, which takes one look-up.
  */
 import type { Database } from "../storage/sqlite.js";
+import { parametersOf } from "./text/message-filter.js";
 import { type TermOccurrences, textOccurrences } from "./text/occurrences.js";
 import { rarity, scoreSessions, TEXT_TUNING } from "./text/relevance.js";
-import { searchedPart } from "./text/sqlite-search.js";
+import { MATCHES, searchedPart } from "./text/sqlite-search.js";
 import { type TextTerm, textTerms } from "./text/terms.js";
 
 /** A text is matched by its heaviest terms only, which bounds the time. */
@@ -22,8 +24,6 @@ const LEAST_COVERAGE = 0.5;
 /** How many times the best session's score must exceed the next one's. */
 const LEAST_LEAD = 1.5;
 
-const NO_ROWS = { rows: [], sessions: [], roles: [] };
-
 /** The words of everyday chores, which are rare in a small store, but name no task. */
 const ROUTINE_WORDS = new Set(
   `add address again branch build change changes check code comment comments commit commits continue create draft failing
@@ -32,6 +32,32 @@ const ROUTINE_WORDS = new Set(
 );
 /** How many of the session's best messages are returned. */
 const MOST_MESSAGES = 12;
+
+/** A prompt names a task of its own if it has this many distinct words that are neither short nor routine. */
+const LEAST_TASK_WORDS = 6;
+const SHORT_WORD_CHARS = 3;
+/** An earlier prompt is looked up by this many of the longest words, which are seldom common ones. */
+const LOOKUP_WORDS = 5;
+/** If more prompts than this have those words, the prompt is a template or a chore. */
+const MOST_SIMILAR = 8;
+
+/** Returns the words to look a prompt up by, given all its words. Returns none if it names no task of its own. */
+export function lookupWords(words: Set<string>): string[] {
+  const telling = [...words].filter((word) => word.length > SHORT_WORD_CHARS && !ROUTINE_WORDS.has(word));
+  if (telling.length < LEAST_TASK_WORDS) return [];
+  return telling.sort((a, b) => b.length - a.length).slice(0, LOOKUP_WORDS);
+}
+
+/** Returns the places of the prompts before `until` that have all of `words`, in any project. Returns none if many do. */
+export function promptsWith(db: Database, words: string[], until?: number): [id: string, offset: number][] {
+  const places = db.column<[string, number]>(
+    "json_array(id, at)",
+    `(SELECT (SELECT id FROM indexed WHERE indexed.n = places.n) AS id, at FROM ${MATCHES} LIMIT ${MOST_SIMILAR + 1})`,
+    ...parametersOf({ until, roles: ["user"] }),
+    `talk: (${words.map((word) => `"${word}"`).join(" ")})`,
+  );
+  return places.length > MOST_SIMILAR ? [] : places;
+}
 
 export interface SameTask {
   id: string;
@@ -46,14 +72,13 @@ const rowsSaid = ({ rows, sessions, weights }: TermOccurrences, id: string) =>
   rows.filter((row, index) => row > 0 && sessions[index]?.id === id && weights[index] === 1);
 
 /**
- * `until` is in milliseconds, and leaves out later messages. The search gives up once `isLate` says so. The text index
- * is used as it is, and not refreshed.
+ * `until` is in milliseconds, and leaves out later messages. The text index is used as it is, and not refreshed.
  */
 export function findSameTask(
   db: Database,
   ids: string[],
   text: string,
-  { until, isLate }: { until?: number; isLate(): boolean },
+  until?: number,
 ): SameTask | undefined {
   const terms = textTerms(text)
     .filter(({ kind }) => kind !== "part" && kind !== "number")
@@ -61,11 +86,7 @@ export function findSameTask(
     .slice(0, MOST_TERMS);
   if (terms.length < LEAST_TERMS || ids.length === 0) return undefined;
   const searched = searchedPart(db, ids, { until, roles: ["user", "assistant"] });
-  const found = textOccurrences(
-    { ...searched, matches: (match) => (isLate() ? NO_ROWS : searched.matches(match)) },
-    terms,
-  );
-  if (isLate()) return undefined;
+  const found = textOccurrences(searched, terms);
   const { sessions, holders } = scoreSessions(searched.sessions, found, searched.lastRow, TEXT_TUNING);
   const [best, next] = sessions;
   if (!best) return undefined;

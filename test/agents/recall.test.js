@@ -30,6 +30,7 @@ function historyOf(request) {
 
 test.each(WITH_RECALL)("%s: the model gets the fix for a repeated failure, once", (name) => {
   const { box, turn } = scene(name);
+  // With the usual deadline, a slow machine could stop indexing early.
   box.env.TURNLOG_RECALL_MS = "60000";
   box.write("check.sh", CHECK);
   box.write("seed.sh", "touch seeded.db\n");

@@ -13,11 +13,13 @@ const FAILURE = {
   error: `Exit code 1\n${SAME_ERROR}`,
 };
 
-async function hooked({ isOn = true } = {}) {
+async function hooked({ isOn = true, isIndexed = true } = {}) {
+  // With the usual deadline, a slow machine could stop indexing early.
   const box = sandbox({ TURNLOG_RECALL_MS: "60000" });
   if (isOn) box.write(join(box.home, "turnlog.json"), '{"recall": true}');
   const store = await box.open();
   const id = await session(box).fixWith("npm run migrate").saveTo(store);
+  if (isIndexed) await store.recall(SAME_ERROR);
   const input = (name, fields) => JSON.stringify(agentSession(box).payload(name, fields));
   function send(name, fields, { agent = "claude-code", env } = {}) {
     const stdout = box.ok(["--hook", agent, "--reply"], { input: input(name, fields), env });
@@ -30,6 +32,7 @@ async function hooked({ isOn = true } = {}) {
     id,
     input,
     send,
+    start: (options) => send("SessionStart", { source: "startup" }, options),
     fail: (fields, options) => send("PostToolUseFailure", { ...FAILURE, ...fields }, options),
   };
 }
@@ -92,17 +95,64 @@ test("a start gets the newest experiences that fit, and a prompt gets only what 
   );
 });
 
-test("a hook gives up at its deadline or on a busy index, and never recalls an archived session", async () => {
-  const { box, store, id, fail } = await hooked();
-  expect(fail({}, { env: { TURNLOG_RECALL_MS: "0" } })).toBe("");
+test("a prompt gets the reply to nearly the same prompt, and none of the command's looser matches", async () => {
+  const { box, store, send } = await hooked();
+  const task = "The nightly thumbnail upload hangs forever when the storage bucket throttles large requests";
+  const reply = "The uploader held the advisory lock while it retried. I moved the retry outside it.";
+  async function answered(number) {
+    const earlier = session(box, { number });
+    earlier.prompt(task);
+    earlier.say(reply);
+    await earlier.saveTo(store);
+    // A search brings the text index up to date.
+    await store.search("thumbnail");
+  }
+  const ask = (prompt, asker) => JSON.stringify(send("UserPromptSubmit", { prompt, session_id: asker }));
+  await answered(2);
+  const looser = `${task}, so add a progress bar with a cancel button`;
+  expect(await recalled(store, "nightly thumbnail upload hangs when the bucket throttles")).toContain(reply);
+  expect(ask("nightly thumbnail upload hangs when the bucket throttles", "first")).toBe('""');
+  expect(ask(looser, "first")).toBe('""');
+  expect(ask(`${task} again!`, "first")).toContain(reply);
+  await answered(3);
+  expect(ask(task, "second")).toBe('""');
+});
+
+test("a fix that takes work back is given after a failure, and not for an error pasted into a prompt", async () => {
+  const { box, store, start, send, fail } = await hooked();
+  const error = "fatal: heron socket refused";
+  await session(box, { number: 2 })
+    .fail("make", error)
+    .run("git checkout -- heron.c")
+    .run("make")
+    .saveTo(store);
+  start();
+  expect(send("UserPromptSubmit", { prompt: error })).toBe("");
+  expect(JSON.stringify(fail({ error }))).toContain("git checkout -- heron.c");
+});
+
+test("a start gives up indexing at its deadline or on a busy index, and a failure never indexes", async () => {
+  const { box, start, fail } = await hooked({ isIndexed: false });
+  expect(fail()).toBe("");
+  start({ env: { TURNLOG_RECALL_MS: "0" } });
+  expect(fail()).toBe("");
   const db = Database.attach(join(box.home, "index.db"));
-  db.transaction(0, () => expect(fail()).toBe(""));
-  expect(await recalled(store)).toContain("npm run migrate");
-  await store.archive(id);
-  db.transaction(0, () => expect(fail()).toBe(""));
+  db.transaction(0, () => start());
+  expect(fail()).toBe("");
+  start();
+  db.transaction(0, () => expect(JSON.stringify(fail())).toContain("npm run migrate"));
   db.close();
+});
+
+test("a session that changed since it was indexed supplies no fix, nor does an archived one", async () => {
+  const { box, store, id, start, fail } = await hooked();
+  await store.archive(id);
+  expect(fail()).toBe("");
   await store.restore(id);
+  start();
   expect(JSON.stringify(fail())).toContain("npm run migrate");
+  await session(box).fixWith("npm run migrate").fail().saveTo(store);
+  expect(fail({ session_id: "another" })).toBe("");
 });
 
 test("a turn's end indexes the turn, without what was recalled, and a delete forgets what a session was told", async () => {

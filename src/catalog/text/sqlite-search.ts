@@ -33,7 +33,7 @@ import { wordsOf } from "./words.js";
 /** The BM25 weights of the index's columns: tool activity, conversation, and name or title. */
 const WEIGHTS = "1.0, 3.0, 6.0";
 /** SQL for the rows that match the query in parameter 4, and pass the message filter in parameters 1 to 3. */
-const MATCHES = `text CROSS JOIN places ON places.row = text.rowid WHERE text MATCH ?4 AND ${PASSES}`;
+export const MATCHES = `text CROSS JOIN places ON places.row = text.rowid WHERE text MATCH ?4 AND ${PASSES}`;
 /** A word's messages are counted up to this number, and estimated beyond it. */
 const SAMPLE_ROWS = 64;
 

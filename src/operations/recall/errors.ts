@@ -93,15 +93,21 @@ function errorAt(line: string, index: number): ErrorLine | undefined {
   return { key: errorKey(words), words, index, file, isDiagnostic: columns.some(Boolean) };
 }
 
-/** Returns the distinct errors in `readablePart` of the output of a command that failed. */
-export function errorsIn(output: string): ErrorLine[] {
-  const lines = outputLines(output);
+/** Returns the distinct errors in the lines that look like errors, by their words or by naming a file and line. */
+export function evidentErrors(lines: string[]): ErrorLine[] {
   const errors = new Map<number, ErrorLine>();
   for (const [index, line] of lines.entries()) {
     const error = (ERROR_CUE.test(line) || LOCATED.test(line)) && errorAt(line, index);
     if (error && !errors.has(error.key) && errors.set(error.key, error).size === MOST_ERRORS) break;
   }
-  if (errors.size > 0) return [...errors.values()];
+  return [...errors.values()];
+}
+
+/** Returns the distinct errors in `readablePart` of the output of a command that failed. */
+export function errorsIn(output: string): ErrorLine[] {
+  const lines = outputLines(output);
+  const errors = evidentErrors(lines);
+  if (errors.length > 0) return errors;
   const start = Math.max(0, lines.length - 10);
   return lines
     .slice(start)

@@ -1,14 +1,16 @@
 /**
  * Recall through an agent's hooks. The agent is waiting, so nothing here waits for a lock or builds the index whole.
- * Each event indexes a little more until its deadline, and answers from what is indexed by then.
+ * A session's start and a turn's end index a little more, until a deadline. Prompts and failures only read the index.
  */
 import { appendFileSync, closeSync, readFileSync } from "node:fs";
 import { printedBy } from "../../agents/shell-calls.js";
 import { undoneCalls } from "../../catalog/fix-index.js";
 import { isQuickToRefresh, refreshSummaries } from "../../catalog/refresh.js";
+import { lookupWords } from "../../catalog/same-task.js";
 import { StoreContext } from "../../catalog/store-context.js";
 import { outdatedIds } from "../../catalog/summaries.js";
 import { indexText } from "../../catalog/text/text-index.js";
+import { wordsOf } from "../../catalog/text/words.js";
 import { plainlyTurnsRecallOn } from "../../config/layers.js";
 import type { Call, HookEvent } from "../../files/hooks/events.js";
 import { mayOnlyRead } from "../../files/hooks/read-only-programs.js";
@@ -20,19 +22,24 @@ import type { Database } from "../../storage/sqlite.js";
 import type { StoreOptions } from "../../workspaces/environment.js";
 import { experiencesOf } from "../../workspaces/experiences.js";
 import { ON_DISK } from "../file-storage/storage.js";
-import { describeCommand } from "./actions.js";
-import { errorsIn, outcomeOf, readablePart, showsExitStatus } from "./errors.js";
-import type { Problem } from "./fixes.js";
+import { commandAction, describeCommand } from "./actions.js";
+import { errorsIn, evidentErrors, outcomeOf, outputLines, readablePart, showsExitStatus } from "./errors.js";
+import { findFix, type Problem, type ReadFix } from "./fixes.js";
 import { type Finding, fitInBlock, frame } from "./frame.js";
-import { catchUpFixes, describeAnswer, findAnswer, indexAllFixes } from "./recall.js";
+import { type Answer, catchUpFixes, describeAnswer, indexAllFixes } from "./recall.js";
+import { findRepeatedTurn } from "./sessions.js";
 import { type Asker, askerIn, maskerFor, recallableIds } from "./sources.js";
 
-/** The processor time that recall may spend on one event. Time lost to other programs does not count. */
+/** The processor time that recall may spend on indexing at one event. Time lost to other programs does not count. */
 const DEADLINE_MS = 50;
+/** The share of the deadline that a session's start gets, since the first request waits for it. */
+const START_SHARE = 0.4;
 /** Recall gives up after this many times its deadline by the clock, as on a slow disk. */
 const CLOCK_FACTOR = 40;
 /** Only the start of a longer prompt is matched. */
 const PROMPT_CHARS = 8192;
+/** A turn's end leaves less than this much of a ledger for the next failure to search for undos. */
+const UNSAVED_LEDGER_BYTES = 4096;
 const MOST_EXPERIENCES = 20;
 /** The key that marks a session whose start has been seen. */
 const STARTED = "start";
@@ -45,11 +52,11 @@ export interface Recall {
 }
 
 /** Returns a function that says whether `share` of the deadline has passed. */
-function startDeadline({ TURNLOG_RECALL_MS }: StoreContext["env"]): (share?: number) => boolean {
+function startDeadline({ TURNLOG_RECALL_MS }: StoreContext["env"], share: number): () => boolean {
   const limit = /^\d+$/.test(TURNLOG_RECALL_MS ?? "") ? Number(TURNLOG_RECALL_MS) : DEADLINE_MS;
   const usage = process.cpuUsage();
   const started = performance.now();
-  return (share = 1) => {
+  return () => {
     const { user, system } = process.cpuUsage(usage);
     return Math.max((user + system) / 1000, (performance.now() - started) / CLOCK_FACTOR) >= limit * share;
   };
@@ -76,7 +83,7 @@ function claim(home: Home, session: string, keys: string[]): string[] {
 }
 
 /** Returns the problem that a finished command had, if it had one. */
-export function problemOf({ command, output: given, failed, hasNoStatus }: Call): Problem | undefined {
+function problemOf({ command, output: given, failed, hasNoStatus }: Call): Problem | undefined {
   if (!command || !given || mayOnlyRead(command)) return undefined;
   const output = readablePart(printedBy(given));
   const reported = failed || showsExitStatus(output) || (hasNoStatus ? undefined : false);
@@ -86,6 +93,40 @@ export function problemOf({ command, output: given, failed, hasNoStatus }: Call)
   // The command may have passed, so only an error that this very command failed with before counts.
   const onlyCommand = outcome === "passed" ? (describeCommand(command).key ?? -1) : undefined;
   return errors.length > 0 ? { errors, isProse: false, onlyCommand } : undefined;
+}
+
+/** Looks up the answer for one event. An event that can have no answer has no question, and leaves the index closed. */
+export type Question = (db: Database, asker: Asker) => Answer;
+
+export function questionAfter(call: Call): Question | undefined {
+  const problem = problemOf(call);
+  return problem && ((db, asker) => findFix(db, asker, problem, 0));
+}
+
+/** Whether a fix takes work back, as `git checkout` does. That suits only the working tree in which the error arose. */
+const takesWorkBack = ({ steps }: ReadFix) =>
+  steps.some((step) => "command" in step && commandAction(step.command).effects.length > 0);
+
+/**
+ * Nobody asked for recall at a prompt, so it is narrower than `--recall`. It gives the fix for an evident error, which
+ * may have been pasted from another machine, or the reply to nearly the same prompt.
+ */
+export function questionAt(prompt: string): Question | undefined {
+  const text = readablePart(prompt.slice(0, PROMPT_CHARS));
+  const errors = evidentErrors(outputLines(text));
+  const words = new Set(wordsOf(text));
+  const lookup = lookupWords(words);
+  if (errors.length === 0 && lookup.length === 0) return undefined;
+  return (db, asker) => {
+    const { fix, isWithheld } = errors.length > 0 ? findFix(db, asker, { errors, isProse: true }, 0) : {};
+    if (fix) return takesWorkBack(fix) ? {} : { fix };
+    return isWithheld || lookup.length === 0 ? {} : { turn: findRepeatedTurn(db, asker, words, lookup) };
+  };
+}
+
+function questionOf(event: HookEvent): Question | undefined {
+  if (event.moment === "prompt") return questionAt(event.prompt);
+  return event.moment === "after" && event.call ? questionAfter(event.call) : undefined;
 }
 
 async function experienceFindings(asker: Asker): Promise<Finding[]> {
@@ -113,22 +154,26 @@ function catchUp(db: Database, asker: Asker, event: HookEvent, isLate: () => boo
   const haveOthersChanged = markedSessions(home).some((id) => id !== event.session && id !== event.root);
   if (isEnd || (haveOthersChanged && isQuickToRefresh(home, db)))
     refreshSummaries(home, db, { check: [], waitMs: 0, clearsMarks: true });
+  if (isEnd)
+    for (const { id } of asker.repository.ledgers())
+      if (!isLate()) undoneCalls(home, db, id, 0, UNSAVED_LEDGER_BYTES);
   catchUpFixes(home, db, recallableIds(db, asker, outdatedIds(db, "fixes")), { waitMs: 0, isLate });
-  if (!isEnd) return;
-  if (outdatedIds(db, "text").includes(event.session)) indexText(home, db, [event.session], undefined, 0);
-  for (const { id } of asker.repository.ledgers()) if (!isLate()) undoneCalls(home, db, id, 0);
+  if (isEnd && outdatedIds(db, "text").includes(event.session))
+    indexText(home, db, [event.session], undefined, 0);
 }
 
-/** Looks up a failure or a prompt. Returns nothing if the index is busy, or the deadline has passed. */
-async function lookUp(asker: Asker, event: HookEvent, failure: Problem | undefined): Promise<Finding[]> {
-  const { catalog, env } = asker.context;
-  const isLate = startDeadline(env);
-  if (isLate()) return [];
-  catalog.prepare((db) => catchUp(db, asker, event, () => isLate(event.moment === "turn-end" ? 1 : 0.4)));
-  const question = event.moment === "prompt" ? event.prompt.slice(0, PROMPT_CHARS) : failure;
-  if (!question) return [];
-  const answer = catalog.prepare((db) => findAnswer(db, asker, question, { waitMs: 0, isLate }));
-  return describeAnswer(asker, answer);
+/**
+ * Answers from the index as it is. Returns nothing if the index is unusable, or if the fix's session has changed since
+ * it was indexed, because it may have taken the fix back.
+ */
+function lookUp(asker: Asker, question: Question): Answer | undefined {
+  const { catalog, home } = asker.context;
+  return catalog.prepare((db) => {
+    const answer = question(db, asker);
+    const id = answer.fix?.session.id;
+    const lags = id && (markedSessions(home).includes(id) || outdatedIds(db, "fixes").includes(id));
+    return lags ? {} : answer;
+  });
 }
 
 function noticeOf(told: Finding[]): string {
@@ -143,8 +188,9 @@ function noticeOf(told: Finding[]): string {
 
 /** Returns what to tell the agent at an event, if the user has turned recall on and there is something new and sure. */
 export async function recallAt(event: HookEvent, options: StoreOptions): Promise<Recall | undefined> {
-  const failure = event.moment === "after" && event.call ? problemOf(event.call) : undefined;
-  if (event.moment === "after" && !failure) return undefined;
+  const question = questionOf(event);
+  const mayStart = event.moment === "start" || (event.moment === "prompt" && event.mayStart);
+  if (!question && !mayStart && event.moment !== "turn-end") return undefined;
   const context = new StoreContext(options, ON_DISK);
   try {
     if (!plainlyTurnsRecallOn(context.configSources()) && !(await context.settings()).recall)
@@ -155,10 +201,13 @@ export async function recallAt(event: HookEvent, options: StoreOptions): Promise
       session: event.moment === "turn-end" ? undefined : event.root,
     });
     const before = toldLines(home, event.session);
-    const mayStart = event.moment === "start" || (event.moment === "prompt" && event.mayStart);
     const isStart = mayStart && !claimOf(before, STARTED) && claim(home, event.session, [STARTED]).length > 0;
+    if (isStart || event.moment === "start" || event.moment === "turn-end") {
+      const isLate = startDeadline(context.env, event.moment === "turn-end" ? 1 : START_SHARE);
+      if (!isLate()) context.catalog.prepare((db) => catchUp(db, asker, event, isLate));
+    }
     const findings = [
-      ...(await lookUp(asker, event, failure)),
+      ...(await describeAnswer(asker, question && lookUp(asker, question))),
       ...(isStart ? await experienceFindings(asker) : []),
     ];
     const fitted = fitInBlock(findings.filter(({ key }) => !claimOf(before, key)));

@@ -9,7 +9,7 @@ import { badUsage, checkOptions, type OptionsOf, SESSION, text, UNTIL } from "..
 import type { Home } from "../../storage/home.js";
 import { type Database, LONG_WAIT_MS } from "../../storage/sqlite.js";
 import { errorsIn, readablePart } from "./errors.js";
-import { describeFix, findFix, type Problem, type ReadFix } from "./fixes.js";
+import { describeFix, findFix, type ReadFix } from "./fixes.js";
 import { type Finding, fitInBlock, type RecalledItem } from "./frame.js";
 import { fixFinder } from "./pairing.js";
 import { describeTurn, findTurn, type ReadTurn } from "./sessions.js";
@@ -54,23 +54,15 @@ export function indexAllFixes({ home, catalog }: StoreContext, syncMs = Number.P
   );
 }
 
-/** A failure's errors, or a text that a person wrote. */
-export type Question = Problem | string;
 export type Answer = { fix?: ReadFix; turn?: ReadTurn };
 
-/** Finds a fix or else, for a text, a session on the same task. `beforeText` runs if the text index is needed. */
-export function findAnswer(
-  db: Database,
-  asker: Asker,
-  question: Question,
-  { waitMs, isLate, beforeText }: Indexing & { beforeText?(): void } = UNHURRIED,
-): Answer {
-  const text = typeof question === "string" ? readablePart(question) : "";
-  const problem = typeof question === "string" ? { errors: errorsIn(text), isProse: true } : question;
-  const { fix, isWithheld } = findFix(db, asker, problem, waitMs);
+/** Finds a fix for a text, or else a session on the same task. `beforeText` runs if the text index is needed. */
+export function findAnswer(db: Database, asker: Asker, given: string, beforeText?: () => void): Answer {
+  const text = readablePart(given);
+  const { fix, isWithheld } = findFix(db, asker, { errors: errorsIn(text), isProse: true }, LONG_WAIT_MS);
   if (fix || isWithheld || text === "") return { fix };
   beforeText?.();
-  return { turn: findTurn(db, asker, text, isLate) };
+  return { turn: findTurn(db, asker, text) };
 }
 
 /** Masks and quotes an answer. Returns one finding, or none. */
@@ -96,7 +88,7 @@ export async function recall(
     (db) => {
       catchUpFixes(home, db, recallableIds(db, asker), UNHURRIED);
       const beforeText = () => refreshText(home, db, context.progress("Indexing"));
-      return findAnswer(db, asker, given, { ...UNHURRIED, beforeText });
+      return findAnswer(db, asker, given, beforeText);
     },
     { writes: true },
   );

@@ -1,5 +1,6 @@
 /** Quotes what an earlier session on the same task said about it. */
-import { findSameTask, type SameTask } from "../../catalog/same-task.js";
+import { findSameTask, promptsWith, type SameTask } from "../../catalog/same-task.js";
+import { summariesOf } from "../../catalog/summaries.js";
 import { wordsOf } from "../../catalog/text/words.js";
 import { opensTurn, textOf } from "../../model/message.js";
 import type { Format, RecordOf } from "../../model/records.js";
@@ -24,6 +25,8 @@ const REPLY_CHARS = 16_384;
 const LEAST_IN_PASSAGE = 0.4;
 /** The share that a prompt must have for its reply to count, whatever words the reply uses. */
 const LEAST_IN_PROMPT = 0.6;
+/** Two prompts are nearly the same if both have this share of all their words. */
+const LEAST_SHARED = 0.8;
 
 interface Reply {
   reply: string;
@@ -114,15 +117,47 @@ function readTurn(
   return passages.find(({ reply }) => reply === closing?.reply || reply.length > PASSAGE_CHARS / 2);
 }
 
-export function findTurn(
-  db: Database,
-  asker: Asker,
-  text: string,
-  isLate: () => boolean,
-): ReadTurn | undefined {
-  const task = findSameTask(db, recallableIds(db, asker), text, { until: asker.until, isLate });
+export function findTurn(db: Database, asker: Asker, text: string): ReadTurn | undefined {
+  const task = findSameTask(db, recallableIds(db, asker), text, asker.until);
   const session = task && checkedSession(db, asker, task.id);
   return session && ifPresent(() => readTurn(asker, session, task, text));
+}
+
+function isNearlySame(words: Set<string>, prompt: string): boolean {
+  const others = new Set(wordsOf(prompt));
+  const shared = [...others].filter((word) => words.has(word)).length;
+  return shared >= LEAST_SHARED * (words.size + others.size - shared);
+}
+
+/**
+ * Finds the reply to an earlier prompt that had nearly the same `words`, among the prompts that have all of `lookup`.
+ * A prompt that several sessions were sent is a routine, whose last answer says nothing about this time.
+ */
+export function findRepeatedTurn(
+  db: Database,
+  asker: Asker,
+  words: Set<string>,
+  lookup: string[],
+): ReadTurn | undefined {
+  const { home } = asker.context;
+  const places = promptsWith(db, lookup, asker.until);
+  const ids = recallableIds(db, asker, [...new Set(places.map(([id]) => id))]);
+  const repeats = summariesOf(db, ids).flatMap(({ id, format }) => {
+    const file = transcriptFile(home, id, format);
+    return places.flatMap(([holder, at]) => {
+      const record = holder === id ? ifPresent(() => recordsAt(home, file, [at]))?.[0] : undefined;
+      const prompt = record?.type === "message" && opensTurn(record) ? saidIn(record) : "";
+      return isNearlySame(words, prompt) ? [{ id, file, at, prompt }] : [];
+    });
+  });
+  const last = repeats.at(-1);
+  if (!last || repeats.some(({ id }) => id !== last.id)) return undefined;
+  const session = checkedSession(db, asker, last.id);
+  if (!session) return undefined;
+  const closing = ifPresent(() =>
+    viewing(last.file.path, (view) => closingReply(view, session.format, last.at, asker.until)),
+  );
+  return closing && { ...closing, session, prompt: last.prompt, from: 0 };
 }
 
 export async function describeTurn(asker: Asker, turn: ReadTurn): Promise<Finding> {

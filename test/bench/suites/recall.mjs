@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { openStore } from "../../../dist/lib/index.js";
 import { opensTurn, textOf } from "../../../dist/lib/model/message.js";
 import { fitInBlock } from "../../../dist/lib/operations/recall/frame.js";
-import { problemOf } from "../../../dist/lib/operations/recall/hooked.js";
+import { questionAfter, questionAt } from "../../../dist/lib/operations/recall/hooked.js";
 import { outputOf } from "../../../dist/lib/operations/recall/pairing.js";
 import { describeAnswer, findAnswer, indexAllFixes } from "../../../dist/lib/operations/recall/recall.js";
 import { askerIn, recallableIds } from "../../../dist/lib/operations/recall/sources.js";
@@ -18,20 +18,31 @@ import { megabytes } from "../harness.mjs";
 
 const LABELS = JSON.parse(readFileSync(new URL("../recall-labels.json", import.meta.url), "utf8"));
 const HALVES = { tuning: "tuning half", heldOut: "held-out half" };
+const PARTS = {
+  hookAtFailure: "the hook, at failures",
+  hookAtPrompt: "the hook, at prompts",
+  commandAtPrompt: "the command, with prompts",
+  commandAtCommit: "the command, with commit messages",
+  takenOut: "the command, with commit messages whose sessions are taken out",
+};
 const PROMPT_CHARS = 8192;
 
 const share = (count, all) => `${count} of ${all}, ${((100 * count) / (all || 1)).toFixed(1)}%`;
 const digest = (text) => createHash("sha256").update(text).digest("hex").slice(0, 8);
+
+/** Returns the question that `--recall` asks for a text. */
+const byCommand = (text) => (db, asker) => findAnswer(db, asker, text);
 
 /** Returns a function that asks recall, as `session` would have at `until`, and without the sessions in `without`. */
 async function askerOf({ context }) {
   const base = await askerIn(context, undefined, {});
   const all = context.catalog.read((db) => recallableIds(db, base));
   return async (question, { session, until, without = [] }) => {
+    if (!question) return undefined;
     const conditions = { until: { column: "created", below: until ?? "9999" } };
     conditions.ids = { ids: all.filter((id) => !without.includes(id)) };
     const asker = { ...base, filter: { conditions }, session, until: until && Date.parse(until) };
-    const answer = context.catalog.prepare((db) => findAnswer(db, asker, question));
+    const answer = context.catalog.prepare((db) => question(db, asker));
     return fitInBlock(await describeAnswer(asker, answer))[0];
   };
 }
@@ -44,13 +55,16 @@ async function* momentsOf(store, session) {
     const moment = { id: `${session.sourceId.slice(0, 8)}@${record.time}`, until: record.time };
     const prompt =
       opensTurn(record) && (record.typed ?? textOf(record.content)).trim().slice(0, PROMPT_CHARS);
-    if (prompt) yield { ...moment, part: "prompts", text: prompt, question: prompt };
+    if (prompt) {
+      yield { ...moment, part: PARTS.hookAtPrompt, text: prompt, question: questionAt(prompt) };
+      yield { ...moment, part: PARTS.commandAtPrompt, text: prompt, question: byCommand(prompt) };
+    }
     for (const part of record.content) {
       if (part.type === "tool_call" && part.name === "Bash") commands.set(part.id, part.input.command);
       const command = part.type === "tool_result" && commands.get(part.callId);
       const output = command && outputOf(store.context.home, part);
-      const question = command && problemOf({ command, output, failed: part.isError });
-      if (question) yield { ...moment, part: "failures", text: `$ ${command}\n${output}`, question };
+      const question = command && questionAfter({ command, output, failed: part.isError });
+      if (question) yield { ...moment, part: PARTS.hookAtFailure, text: `$ ${command}\n${output}`, question };
     }
   }
 }
@@ -58,11 +72,12 @@ async function* momentsOf(store, session) {
 /** Replays the sessions in order of time. As in a hook, no session is told the same thing twice. */
 async function replay(store, ask, sessions, count) {
   for (const session of sessions) {
-    const told = new Set();
+    const told = { hook: new Set(), command: new Set() };
     for await (const { question, until, ...moment } of momentsOf(store, session)) {
       const item = await ask(question, { session: session.id, until });
-      count(moment, told.has(item?.key) ? undefined : item);
-      told.add(item?.key);
+      const known = moment.part === PARTS.commandAtPrompt ? told.command : told.hook;
+      count(moment, known.has(item?.key) ? undefined : item);
+      known.add(item?.key);
     }
   }
 }
@@ -72,13 +87,13 @@ async function askCommits(ask, sessions, commits, count) {
   for (const commit of commits) {
     const moment = { id: commit.sha.slice(0, 10), text: withoutIds(commit.message), makers: commit.sessions };
     const without = sessions.filter(({ sourceId }) => commit.sessions.includes(sourceId)).map(({ id }) => id);
-    count({ ...moment, part: "commit messages" }, await ask(moment.text, {}));
-    count({ ...moment, part: "taken out" }, await ask(moment.text, { without }));
+    count({ ...moment, part: PARTS.commandAtCommit }, await ask(byCommand(moment.text), {}));
+    count({ ...moment, part: PARTS.takenOut }, await ask(byCommand(moment.text), { without }));
   }
 }
 
 function reportHalf(bench, half, asked) {
-  const firings = asked.filter(({ item, part }) => item && part !== "taken out");
+  const firings = asked.filter(({ item, part }) => item && part !== PARTS.takenOut);
   const isRight = ({ label }) => LABELS.right.includes(label);
   const unlabelled = firings.filter((firing) => !isRight(firing) && !LABELS.wrong.includes(firing.label));
   if (unlabelled.length > 0) console.error(`${unlabelled.length} firings have no label, and count as wrong.`);
@@ -91,12 +106,12 @@ function reportHalf(bench, half, asked) {
       ratio: (0.8 * some.length) / some.filter(isRight).length,
       limit,
     });
-  for (const part of ["failures", "prompts", "commit messages", "taken out"]) {
+  for (const part of Object.values(PARTS)) {
     const all = asked.filter((each) => each.part === part);
     const fired = all.filter(({ item }) => item);
-    const isOut = part === "taken out";
+    const isOut = part === PARTS.takenOut;
     bench.report({
-      work: `recall fires: ${isOut ? "commit messages with the right session taken out" : part}, ${HALVES[half]}`,
+      work: `recall fires: ${part}, ${HALVES[half]}`,
       ours: share(fired.length, all.length),
       peer: isOut ? "5% of them" : "all of them",
       theirs: isOut ? (0.05 * all.length).toFixed(1) : all.length,
@@ -192,7 +207,9 @@ async function speed(bench) {
     tool_input: { command: "npm test" },
     error,
   };
-  const prompt = { hook_event_name: "UserPromptSubmit", prompt: `Why does this fail? ${sessions[0].title}` };
+  const titles = sessions.slice(0, 5).map(({ title }) => title);
+  const prompt = { hook_event_name: "UserPromptSubmit", prompt: `Why does this fail? ${titles.join(" ")}` };
+  assert.ok(questionAt(prompt.prompt), "The prompt must be one that is looked up.");
   const hook = (event, run, setting) =>
     turnlog(
       ["--hook", "claude-code", "--reply"],
@@ -202,7 +219,7 @@ async function speed(bench) {
   assert.match(hook(failure, "check", on).stdout, /npm run migrate/);
   for (const [name, event] of Object.entries({ "a failed command": failure, "a prompt": prompt }))
     for (const [state, setting, limit, target] of [
-      ["on", on, 8, 4],
+      ["on", on, 5, 4],
       ["off", {}],
     ])
       bench.compare({
