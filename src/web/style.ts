@@ -146,13 +146,13 @@ a.share:hover span { color: var(--accent); }
   .listed > time { grid-area: 3 / 2; }
   .digest-group .about { flex-wrap: wrap; }
   .digest-group, .ranking, .figures-head, .spend-chart, #results .totals, #digest h2 { padding-inline: 14px; }
-  .figures-head h2 { width: 100%; }
+  .figures-head :is(h2, .note) { width: 100%; }
   a.snippet[href] { display: block; }
   .snippet b { margin-right: 8px; }
   .spend-chart { display: flex; flex-direction: column-reverse; gap: 10px; padding-top: 12px; }
   .scale, .bars :is(.idle, .upright) { display: none; }
   .bars { display: block; height: auto; border: 0; background: none; }
-  .bars a[href] { display: grid; grid-template-columns: 5em minmax(0, 1fr) 7em; align-items: center; min-height: 28px; }
+  .bars a[href] { display: grid; grid-template-columns: 5.8em minmax(0, 1fr) 6.5em; align-items: center; min-height: 28px; }
   .bars a :is(.tick, .tick.labelled, .sideways, .amount) { display: block; position: static; translate: none; }
   .bars .sideways { width: 100%; height: 14px; }
   .bars .amount { color: var(--text); text-align: right; white-space: nowrap; }
