@@ -257,3 +257,20 @@ test("a session on the same task is recalled, and a chore or a near miss is not"
   expect(await recalled(store, "Commit and push the changes, then open a draft PR")).toBe("");
   expect(await recalled(store, "Add a thumbnail upload button to the profile settings page")).toBe("");
 });
+
+test.each([
+  ["echo SEED=plain.secret >> .env", "(a command on .env)"],
+  ["cat > config/.env.local <<EOF\nLOGIN=bob:plain.secret\nEOF", "(a command on .env.local)"],
+  ["sed -i s/changeme/plain/ .env", "(a command on .env)"],
+  ["printf plain | tee -a ~/.aws/credentials", "(a command on credentials)"],
+  [`python3 -c "open('.env','a').write('SEED=plain')"`, "(a command on .env)"],
+  ["echo SEED=plain > next && mv next .env", "(a command on .env)"],
+  ["cp .env.example .env", "cp .env.example .env"],
+])("%j gives away nothing of a private file", async (command, shown) => {
+  const { store } = await after((earlier) =>
+    earlier.fail("echo A=plain >> .env && npm test").run(command).run("npm test"),
+  );
+  const text = await recalled(store);
+  expect(text).toContain(`> ran: ${shown}`);
+  expect(text).not.toContain("plain");
+});

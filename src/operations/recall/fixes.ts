@@ -31,6 +31,8 @@ const LINES_OF_AN_EDIT = 6;
 const SENTENCE = { errors: 4, words: 40, leastWords: 3 };
 /** Files whose content is never quoted, since masking cannot recognise every value in them. */
 const PRIVATE_FILE = /^\.env|\.(?:env|pem|key|tfvars)$|^\.(?:npmrc|netrc|pypirc|pgpass)$|secret|credential/i;
+/** Matches a command that only moves or loads a file, and so has none of the file's content. */
+const HANDLES_FILE = /(?:^|[;&\n]) *(?:cp|mv|ln|rm|touch|chmod|source|\.) [^;&\n]*|--env-file[ =]\S+/g;
 const FAILED_TEST = /^(?:\[[^\]]*\] )?--- FAIL: /;
 
 export interface Problem {
@@ -242,13 +244,28 @@ function textsOf(step: Step): string[] {
   return [step.path, step.kind === "write" ? step.text : step.kind === "move" ? step.to : ""];
 }
 
+/** Returns a command as it may be quoted. If it may have a private file's content, only the file is named. */
+function quotable(command: string): string {
+  const plain = command.replace(/2>&1/g, "");
+  const rest = /[<>|]/.test(plain) ? plain : plain.replace(HANDLES_FILE, "");
+  const privateIn = (text: string) =>
+    text
+      .split(/[^\p{L}\p{N}_./\\-]+/u)
+      .map(fileName)
+      .filter((name) => PRIVATE_FILE.test(name) && /\.|^(?:secret|credential)s?$/i.test(name));
+  // A value may look like such a file's name too, so the target of a redirection is preferred.
+  const name =
+    privateIn(rest.match(/(?:>|\btee(?: -a)?) *\S+/g)?.join(" ") ?? "")[0] ?? privateIn(rest).at(-1);
+  return name === undefined ? command : `(a command on ${name})`;
+}
+
 function linesOf(
   step: Step,
   workdir: string | null,
   source: string,
   mask: (text: string) => string,
 ): string[] {
-  if ("command" in step) return [`ran: ${gist(mask(step.command), COMMAND_CHARS)}`];
+  if ("command" in step) return [`ran: ${gist(quotable(mask(step.command)), COMMAND_CHARS)}`];
   const path = mask(below(step.path, workdir));
   if (step.kind === "delete") return [`deleted ${path}`];
   if (step.kind === "move") return [`moved ${path} to ${mask(below(step.to, workdir))}`];
@@ -279,7 +296,7 @@ export async function describeFix(asker: Asker, found: ReadFix): Promise<Finding
     key: `fix ${fix.steps.map(({ key }) => key).join("-")}`,
     heading: `In ${origin(session, fix.fixedAt)}, a command failed, and passed after these steps:`,
     lines: [
-      `command: ${gist(mask(command), 80)}`,
+      `command: ${gist(quotable(mask(command)), 80)}`,
       `error: ${gist(message, 140)}`,
       ...described.flatMap((each) => each.slice(0, most)),
     ],
