@@ -17,7 +17,7 @@ const ROUTINE_WORDS = new Set(
 );
 
 /** Claude Code starts a new session with this text when a plan is accepted. The plan's heading follows. */
-const PLAN_HEADING = /^Implement the following plan:\s+#+ (?:Plan: )?(.+)/;
+const PLAN_HEADING = /^Implement the following plan:\s+(?:#+ )?(?:Plan: )?(.+)/;
 
 /** The texts in a session's messages that may become its title. */
 export interface TitleCandidates {
@@ -28,6 +28,8 @@ export interface TitleCandidates {
   laterPrompt?: string;
   /** The heading of the first plan that the session was told to implement. */
   plan?: string;
+  /** Set if `plan` came before any typed prompt, so that the plan is the task and the prompts only follow it up. */
+  beganWithPlan?: boolean;
 }
 
 const wordsOf = (text: string) => text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
@@ -54,7 +56,9 @@ export function notePrompt(candidates: TitleCandidates, prompt: string, isComman
 /** Notes the heading of an accepted plan, if this injected message has one. */
 export function notePlan(candidates: TitleCandidates, message: RecordOf<"message">): void {
   const heading = PLAN_HEADING.exec(textOf(message.content))?.[1];
-  if (heading) candidates.plan ??= gist(heading, TITLE_CHARS).toWellFormed();
+  if (!heading) return;
+  candidates.plan ??= gist(heading, TITLE_CHARS).toWellFormed();
+  if (candidates.firstPrompt === undefined) candidates.beganWithPlan = true;
 }
 
 type Titled = TitleCandidates & {
@@ -72,7 +76,8 @@ export function titleOf(state: Titled): string | undefined {
   const { title, agentTitle, firstPrompt, plan } = state;
   if (title !== undefined) return title;
   if (state.parentId !== undefined && agentTitle !== undefined) return agentTitle;
-  if (firstPrompt === undefined) return plan ?? state.firstCommand ?? state.announced ?? agentTitle;
+  if (firstPrompt === undefined || state.beganWithPlan)
+    return plan ?? state.firstCommand ?? state.announced ?? agentTitle;
   if (!isRoutine(firstPrompt)) return firstPrompt;
   // opencode calls a session "New session - DATE" until it has a title.
   const isTelling = agentTitle && !isRoutine(agentTitle) && !agentTitle.startsWith("New session - ");

@@ -122,6 +122,9 @@ describe("a title", () => {
     [[says(CHORE), generated], "Ship the date parser"],
     [[says(CHORE), says("yes please do"), says("why?"), says("Now mend the lexer")], "Now mend the lexer"],
     [[plan, says("commit this")], "Cache the index"],
+    [[plan, says("fix the lint error in cmd")], "Cache the index"],
+    [[says("Implement the following plan: Fix: the cache"), says("mend the lint")], "Fix: the cache"],
+    [[says("Mend the parser"), plan], "Mend the parser"],
     [[says("修复解析器"), says("Now mend the lexer")], "修复解析器"],
     [[says("hi"), generated, titled("custom-title", { customTitle: "commit" })], "commit"],
   ])("tells sessions apart, unless a person set it (%#)", async (steps, title) => {
