@@ -274,3 +274,19 @@ test.each([
   expect(text).toContain(`> ran: ${shown}`);
   expect(text).not.toContain("plain");
 });
+
+test.each([
+  ["npm test 2>&1 | tail -1", "1 failing", false],
+  ["npm test 2>&1 | tail -5", "11 passing\n1 failing", false],
+  ["npm test 2>&1 | tail -1", "    at run (db.js:3:1)", false],
+  ["npm test >/dev/null 2>&1 || true", "", false],
+  ["npm test | grep passing", "11 passing", false],
+  ["npm test; echo $?", "1", false],
+  ["npm test 2>&1 | tail -1", "12 passed, 0 failed", true],
+  ["npm test 2>&1 | head -20", "", true],
+  ["cd .; npm test >/dev/null", "", true],
+  ["set -o pipefail; npm test | tail -1", "Took 3 s", true],
+])("%s, which prints %j, counts as a pass: %s", async (command, output, passed) => {
+  const { store } = await after((earlier) => earlier.fail().run("npm run migrate").run(command, output));
+  expect((await recalled(store)).includes("ran: npm run migrate")).toBe(passed);
+});

@@ -19,11 +19,15 @@ const ASSIGNMENTS = /^(?:(?:export |env )?[A-Za-z_]\w*=\S*(?: |$))+/;
 const checksum = (...parts: string[]) => crc32(parts.join("\0"));
 export const fileName = (path: string): string => path.split(/[/\\]/).at(-1) ?? "";
 
+/** Removes a command line's quotes, and the separators inside them. */
+const unquoted = (command: string) =>
+  command
+    .slice(0, COMMAND_CHARS)
+    .replace(/"[^"]*"|'[^']*'/g, (quoted) => quoted.slice(1, -1).replace(/[\s;&|>]/g, "_"));
+
 /** Returns the simple commands of a command line, without redirections of stderr or incidental programs. */
 function partsOf(command: string): string[] {
-  return command
-    .slice(0, COMMAND_CHARS)
-    .replace(/"[^"]*"|'[^']*'/g, (quoted) => quoted.slice(1, -1).replace(/[\s;&|>]/g, "_"))
+  return unquoted(command)
     .replace(/2>&1|[12&]?> ?\/dev\/null/g, "")
     .split(/&&|[;|\n]/)
     .map((part) => part.trim().replace(/\s+/g, " "))
@@ -57,6 +61,12 @@ export function describeCommand(command: string): CommandFacts {
   });
   const keys = parts.filter(({ bare }) => bare !== "").map(({ key }) => key);
   return { key: keys.at(-1), keys, parts };
+}
+
+/** Returns the keys of the commands whose failure would have been the whole line's exit status. */
+export function keysWithStatus(command: string): number[] {
+  const hiding = /\bpipefail\b/.test(command) ? /\|\||[;\n]/ : /[|;\n]/;
+  return describeCommand(unquoted(command.trim()).split(hiding).at(-1) ?? "").keys;
 }
 
 export interface Action {

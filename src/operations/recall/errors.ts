@@ -119,6 +119,21 @@ export function errorsIn(output: string): ErrorLine[] {
 /** Whether a command's exit status may be that of a later part, such as `tail` or `echo`. */
 export const hidesStatus = (command: string): boolean => /[|;\n]/.test(command.trim());
 
+const COUNTS_FAILURES =
+  /\b[1-9]\d* (?:\w+ )?(?:fail\w*|errors?)\b|\bfail(?:ed|ures)?:? [1-9]|^not ok\b|[✗✖✘]/im;
+const REPORTS_SUCCESS =
+  /\b(?:pass(?:ed|ing)?|ok|success\w*|succeeded|(?:0|no) (?:issues|errors|problems))\b|[✓✔]|\b(?:exit|status|code|rc)\W{1,3}0$/im;
+/** Matches a command line that may print nothing of a failure. */
+const DROPS_OUTPUT = /(?<!2)>|2>(?!&1)|\| *(?:grep|rg|awk|sed|jq|tail -(?:n ?)?[1-4]\b)/;
+
+/** Whether the output of a command whose exit status is hidden shows that the command passed. */
+export function showsSuccess(command: string, output: string): boolean {
+  const filter = /\| *(?:grep|rg) (?!-v).*/.exec(command)?.[0];
+  if (COUNTS_FAILURES.test(output) || (filter && !/fail|error/i.test(filter))) return false;
+  const isSilent = /^(?:\(.*no output\))?$/i.test(output.trim());
+  return isSilent ? !DROPS_OUTPUT.test(command) : REPORTS_SUCCESS.test(output);
+}
+
 export const showsExitStatus = (output: string): boolean => EXIT_LINE.test(output);
 
 /** Tells how a command ended. `failed` is what the agent reported, and is undefined if it reported nothing. */

@@ -24,8 +24,9 @@ import {
   commandAction,
   describeCommand,
   editAction,
+  keysWithStatus,
 } from "./actions.js";
-import { errorsIn, hidesStatus, outcomeOf, readablePart } from "./errors.js";
+import { errorsIn, hidesStatus, outcomeOf, readablePart, showsSuccess } from "./errors.js";
 
 /** After this many steps, or this long, a success says little about what mended the failure. */
 const MOST_STEPS = 16;
@@ -131,10 +132,15 @@ function noteCommand(home: Home, state: FixState, command: string, finished: Fin
     return;
   }
   const action = commandAction(command);
-  const mended = state.open.filter((failure) => facts.keys.includes(failure.command));
+  const rerun = state.open.filter((failure) => facts.keys.includes(failure.command));
+  const mended = rerun.filter(
+    (failure) => keysWithStatus(command).includes(failure.command) || showsSuccess(command, output),
+  );
   state.open = state.open.filter((failure) => !mended.includes(failure));
   const tookBack = applyEffects(state, action, time);
-  if (!tookBack && facts.parts.some(({ mayMend }) => mayMend)) addStep(state.open, action, callAt, call.id);
+  // A run whose outcome is hidden leaves its failure open, and is a step only if it brings a remedy.
+  const helped = state.open.filter((failure) => !rerun.includes(failure) || bringsRemedy(facts, failure));
+  if (!tookBack && facts.parts.some(({ mayMend }) => mayMend)) addStep(helped, action, callAt, call.id);
   // A message that the successful run prints too was not the cause.
   const harmless = mended.length > 0 ? errorsIn(output).map(({ key }) => key) : [];
   for (const failure of mended) {
