@@ -88,6 +88,11 @@ test.each([
   ["was edited back", (earlier) => edited(earlier).edit("db.js", "x\non", "x\noff")],
   ["was checked out again", (earlier) => edited(earlier).run("git checkout -- db.js")],
   ["was reset", (earlier) => edited(earlier).run("git reset --hard")],
+  ["was reverted", (earlier) => edited(earlier).run("git commit -am fix").run("git revert --no-edit HEAD")],
+  ["was reset away", (earlier) => edited(earlier).run("git commit -am fix").run("git reset --hard HEAD~1")],
+  ["was stashed and dropped", (earlier) => edited(earlier).run("git stash").run("git stash drop")],
+  ["was stashed and cleared", (earlier) => edited(earlier).run("git stash -u && git stash clear")],
+  ["was put back by sed", (earlier) => edited(earlier).run("sed -i 's/on/off/' db.js")],
   ["was uninstalled", (earlier) => earlier.fixWith("npm install ledger@2").run("npm uninstall ledger")],
   [
     "edited another repository",
@@ -289,4 +294,25 @@ test.each([
 ])("%s, which prints %j, counts as a pass: %s", async (command, output, passed) => {
   const { store } = await after((earlier) => earlier.fail().run("npm run migrate").run(command, output));
   expect((await recalled(store)).includes("ran: npm run migrate")).toBe(passed);
+});
+
+test.each([
+  "git stash && git stash apply && git stash drop",
+  "git commit -am fix && git commit -am other && git revert HEAD",
+])("a fix still stands after %s", async (command) => {
+  const { store } = await after((earlier) => edited(earlier).run(command));
+  expect(await recalled(store)).toContain("+ on");
+});
+
+test("a fix is withheld while its file has the old text again, whoever put it back", async () => {
+  const { box, store } = await after((earlier) =>
+    earlier.fail().edit("db.js", "pool\nsize = 1", "pool\nsize = 9").run("npm test"),
+  );
+  box.write("db.js", "pool\r\nsize = 1\r\n");
+  expect(await recalled(store)).toBe("");
+  expect(await recalled(store, SAME_ERROR, { until: new Date("2026-04-01") })).toContain("+ size = 9");
+  for (const text of ["pool\nsize = 9\n", "rewritten since"]) {
+    box.write("db.js", text);
+    expect(await recalled(store)).toContain("+ size = 9");
+  }
 });

@@ -80,8 +80,22 @@ export interface Action {
   discardedBy: number[];
 }
 
-const DISCARD_ALL = checksum("discard", ".");
+export const DISCARD_ALL = checksum("discard", ".");
 export const COMMIT = checksum("commit");
+export const REVERT_COMMIT = checksum("revert");
+export const STASH = checksum("stash");
+export const UNSTASH = checksum("unstash");
+export const DROP_STASH = checksum("drop stash");
+const STASH_EFFECTS = new Map([
+  ["push", STASH],
+  ["save", STASH],
+  ["pop", UNSTASH],
+  ["apply", UNSTASH],
+  ["drop", DROP_STASH],
+  ["clear", DROP_STASH],
+]);
+/** Matches `s/old/new/` in a command of sed or perl, and captures the delimiter and the two texts. */
+const SUBSTITUTION = /[ '"]s([/|#])(.+?)\1(.*?)\1/;
 
 export function editAction(edits: FileEdit[]): Action {
   const action: Action = { key: 0, effects: [], undoneBy: [], discardedBy: [DISCARD_ALL] };
@@ -130,6 +144,11 @@ export function commandAction(command: string): Action {
       if (verb === "commit") action.effects.push(COMMIT);
       if (verb === "revert" || (verb === "reset" && words.includes("--hard")))
         action.effects.push(DISCARD_ALL);
+      if (verb === "revert" || (words.includes("--hard") && /^HEAD[~^]/.test(rest[0] ?? "")))
+        action.effects.push(REVERT_COMMIT);
+      const stashing =
+        verb === "stash" && STASH_EFFECTS.get(words.includes("-m") ? "push" : (rest[0] ?? "push"));
+      if (stashing) action.effects.push(stashing);
       if (verb === "checkout" || (verb === "restore" && !words.includes("--staged")))
         action.effects.push(...names.map((name) => checksum("discard", name)));
     } else if (/^(?:uninstall|remove|rm|un)$/.test(verb)) action.effects.push(...packages);
@@ -138,6 +157,11 @@ export function commandAction(command: string): Action {
       const target = names.at(-1)?.replace(/^>+/, "") ?? "";
       action.undoneBy.push(checksum("remove", target));
       action.discardedBy.push(DISCARD_ALL, checksum("discard", target));
+      const [, , old, text = ""] =
+        SUBSTITUTION.exec(command.slice(0, COMMAND_CHARS).replaceAll("\\", "")) ?? [];
+      if (old === undefined) continue;
+      action.effects.push(checksum("replace", target, old, text));
+      action.undoneBy.push(checksum("replace", target, text, old));
     }
   }
   return action;

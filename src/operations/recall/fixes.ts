@@ -1,5 +1,6 @@
 /** Chooses the fix for an error, and quotes its steps from the transcript. */
-import { dirname, isAbsolute, posix } from "node:path";
+import { readFileSync, statSync } from "node:fs";
+import { dirname, isAbsolute, posix, resolve } from "node:path";
 import { editsOf, type FileEdit } from "../../agents/edit-calls.js";
 import { type ShellCall, shellCallOf } from "../../agents/shell-calls.js";
 import { type Fix, statesWith, undoneCalls } from "../../catalog/fix-index.js";
@@ -26,6 +27,8 @@ const MOST_CHANGED_LINES = 10;
 const LEAST_SOURCE_CHARS = 8;
 /** A longer command cannot be quoted whole, and half a command is no fix. */
 const COMMAND_CHARS = 400;
+/** A larger file is not read to see whether an edit still stands. */
+const CHECKED_FILE_BYTES = 1024 * 1024;
 const LINES_OF_AN_EDIT = 6;
 /** Limits on looking for an error inside a sentence, which tries every run of its words. */
 const SENTENCE = { errors: 4, words: 40, leastWords: 3 };
@@ -117,6 +120,33 @@ export interface ReadFix {
   output: string;
   error: ErrorLine;
   steps: Step[];
+}
+
+/** Returns a file's text with Unix line ends, or "" if the file is gone, large or unreadable. */
+function presentText(path: string): string {
+  try {
+    const stats = statSync(path);
+    const isSmallFile = stats.isFile() && stats.size <= CHECKED_FILE_BYTES;
+    return isSmallFile ? readFileSync(path, "utf8").replaceAll("\r\n", "\n") : "";
+  } catch {
+    // The file is only further evidence. Without it, the transcript decides.
+    return "";
+  }
+}
+
+/** Whether an edited file has its old text again, whoever put it back. Only the session's own checkout can tell. */
+function isBackInFile({ repository, until }: Asker, { session, steps }: ReadFix): boolean {
+  if (until !== undefined || session.machine !== null || session.workdir === null) return false;
+  const folder = repository.presentPath(session.workdir, session.createdAt);
+  return steps.some((step) => {
+    if (!("path" in step) || step.kind !== "replace") return false;
+    const present = presentText(resolve(folder, below(step.path, session.workdir)));
+    return step.replacements.every((replacement) => {
+      const old = replacement.old.replaceAll("\r\n", "\n");
+      const text = replacement.text.replaceAll("\r\n", "\n");
+      return old !== "" && present.includes(old) && (old.includes(text) || !present.includes(text));
+    });
+  });
 }
 
 /** Whether a step or a command works outside the repository. Its text may then be another repository's. */
@@ -232,7 +262,7 @@ export function findFix(
   for (const { id, fix, shared } of matching.filter(({ stands }) => stands).slice(0, MOST_READ)) {
     const session = checkedSession(db, asker, id);
     const read = session && readFix(asker, session, fix, shared, problem);
-    if (read && !wasUndone(db, asker, id, fix, waitMs)) return { fix: read };
+    if (read && !isBackInFile(asker, read) && !wasUndone(db, asker, id, fix, waitMs)) return { fix: read };
   }
   return { isWithheld: matching.length > 0 };
 }

@@ -22,9 +22,14 @@ import {
   COMMIT,
   type CommandFacts,
   commandAction,
+  DISCARD_ALL,
+  DROP_STASH,
   describeCommand,
   editAction,
   keysWithStatus,
+  REVERT_COMMIT,
+  STASH,
+  UNSTASH,
 } from "./actions.js";
 import { errorsIn, hidesStatus, outcomeOf, readablePart, showsSuccess } from "./errors.js";
 
@@ -49,15 +54,27 @@ export function callIn(record: SessionRecord | undefined, id: string): ToolCallP
 
 const shares = (a: number[], b: number[]) => a.some((key) => b.includes(key));
 
+/** Notes what would discard a step, now that git has committed, stashed or restored the changes. */
+function followGit(step: FixStep, effect: number): void {
+  const isInFiles = step.discardedBy.includes(DISCARD_ALL);
+  const isStashed = step.discardedBy.includes(DROP_STASH);
+  if (effect === COMMIT && !isStashed) step.discardedBy = isInFiles ? [REVERT_COMMIT] : [];
+  if (effect === STASH && isInFiles) step.discardedBy = [...step.discardedBy, DROP_STASH];
+  if (effect === UNSTASH) step.discardedBy = step.discardedBy.filter((each) => each !== DROP_STASH);
+}
+
 /** Applies an action to the earlier steps that it undoes. Returns true if it took back a step of an open failure. */
 function applyEffects(state: FixState, { effects }: Action, time: number): boolean {
-  if (effects.length === 0) return false;
-  const isUndone = (step: FixStep) => shares(effects, step.undoneBy) || shares(effects, step.discardedBy);
-  for (const fix of state.fixes) if (fix.steps.some(isUndone)) fix.droppedAt ??= time;
-  const tookBack = state.open.some(({ steps }) => steps.some(isUndone));
-  for (const failure of state.open) failure.steps = failure.steps.filter((step) => !isUndone(step));
-  if (effects.includes(COMMIT))
-    for (const { steps } of [...state.fixes, ...state.open]) for (const step of steps) step.discardedBy = [];
+  let tookBack = false;
+  for (const effect of effects) {
+    const isUndone = (step: FixStep) => step.undoneBy.includes(effect) || step.discardedBy.includes(effect);
+    for (const fix of state.fixes) if (fix.steps.some(isUndone)) fix.droppedAt ??= time;
+    tookBack ||= state.open.some(({ steps }) => steps.some(isUndone));
+    for (const failure of state.open) failure.steps = failure.steps.filter((step) => !isUndone(step));
+    if (![COMMIT, STASH, UNSTASH].includes(effect)) continue;
+    for (const { steps } of [...state.fixes, ...state.open])
+      for (const step of steps) followGit(step, effect);
+  }
   return tookBack;
 }
 
@@ -108,7 +125,7 @@ interface Finished {
 
 function noteCommand(home: Home, state: FixState, command: string, finished: Finished): void {
   const { call, result, callAt, resultAt, time } = finished;
-  if (mayOnlyRead(command) && !/\bsed\b.* -i/.test(command)) return;
+  if (mayOnlyRead(command) && !/\bsed\b.* -i|\bgit stash\b/.test(command)) return;
   const facts = describeCommand(command);
   const reported = result.exitCode === undefined ? result.isError || undefined : result.exitCode !== 0;
   const isNeeded = reported !== false || hidesStatus(command) || state.open.length > 0;
