@@ -2,7 +2,7 @@
 import { FOLD_VERSION } from "../sessions/fold.js";
 
 /** The index's version. Raise the first number when a table, word splitting or the lookup of prices changes. */
-export const VERSION = 19 * 1000 + FOLD_VERSION;
+export const VERSION = 20 * 1000 + FOLD_VERSION;
 
 /**
  * - `sessions`: one row for each transcript. `stamp` is the file's size and time when read. `is_root` is set

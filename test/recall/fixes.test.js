@@ -71,6 +71,14 @@ test.each([
     "Traceback (most recent call last):\n  File \"x.py\", line 1\nModuleNotFoundError: No module named 'yaml'",
     "ModuleNotFoundError: No module named 'toml'",
   ],
+  ...[
+    "Error: gateway answered with status code N after 12 tries",
+    "Error: gateway upload: HTTP/1.1 N, 12 tries",
+    'Error: gateway upload {"statusCode":N,"tries":12}',
+    "Error: the gateway returned N, 12 times",
+    "OSError: [Errno N] gateway upload, 12 tries",
+  ].map((text) => [text.replace("N", 401), text.replace("N", 401).replace("12", 7), text.replace("N", 503)]),
+  ["Error: gateway upload: exit status 127", "Error: gateway upload: exit status 1", "Error: gateway login"],
   ["Please generate the client first", "Please generate the client first", "Please log in first"],
 ])("%s matches apart from paths and numbers", async (error, same, other) => {
   const { store } = await after((earlier) => earlier.fail("make", error).run("./mend.sh").run("make"));

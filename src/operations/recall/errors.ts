@@ -45,12 +45,17 @@ const TIME =
 /** Matches a number with its unit, an address or a hash. A code such as `TS2304` or `E0308` is none of these. */
 const NUMBER = /^(?:\d+[a-zµ]{0,3}|\d\w*\d\w*|0x\w+|(?=.*\d)[\da-f]{6,}|_+)$/;
 
-/** Returns the words of an error message, without its paths, numbers, times and empty words. */
+/** Matches a status or an error code, with the words that mark it as one. A process's exit status is neither. */
+const CODE =
+  /(?:(?<!\bexit(?:ed)? (?:with )?)\b(?:(?:status_?)?code|status|http(?:\/[\d.]+)?|error|sqlstate)[ :=#"'([]{1,4}(?=\d{3})|\berrno[ :=-]{1,3}|\bORA-|\b(?:returned|responded|answered|got|received)(?: with)?:? (?=[45]\d\d\b))(\d{1,5}|\d\d[A-Z]\d\d)\b(?![.:-]\d)/gi;
+
+/** Returns the words of an error message, without its paths, times, empty words, and numbers other than codes. */
 export function stableWords(line: string): string[] {
-  const message = line.replace(LOCATED, "").replace(/^\[[^\]]*\] /, "");
+  const message = line.replace(LOCATED, "").replace(/^\[(?!Errno )[^\]]*\] /, "");
   const keepsName = ABOUT_A_PATH.test(message);
   const bare = message
     .replace(TIME, " ")
+    .replace(CODE, (marked, code) => `${marked.slice(0, -code.length)} code${code}`)
     .replace(PATH, (path) =>
       path.startsWith("@") ? path : ` ${keepsName ? path.split(/[/\\]/).at(-1) : ""}`,
     )
