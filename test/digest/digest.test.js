@@ -120,6 +120,21 @@ test("Markdown is masked, and users' text stays text", async () => {
   expect(box.ok(["--digest", ...DAY, "--to", "markdown", "--raw"])).toContain("hunter2hunter2");
 });
 
+test("Markdown reads well as plain text, and leaves out commands such as /exit", async () => {
+  const { box, session } = scene();
+  const plain = "Run `enable <id>` && check a_b > 2 * 3 in [docs] #12";
+  const tricky = "`` <i>a</i> ` &amp; ~~b~~ \\*c* http://example.com/`<u>`";
+  session({ start: at(10, 9) }, (agent) => {
+    for (const prompt of [plain, tricky, "/exit"]) agent.prompt(prompt);
+    agent.say("Done.");
+  });
+  const { markdown } = await (await box.open()).digest({ ...PERIOD, to: "markdown" });
+  expect(markdown).toContain(plain);
+  expect(markdown).toMatch(/1 session, ~?\$\d/);
+  expect(markdown).not.toContain("/exit");
+  expect(new MarkdownIt({ html: true, linkify: true }).render(markdown)).not.toMatch(/<(?:id|i|u|s|em)>/);
+});
+
 test("the period begins at the start of yesterday", async () => {
   const { box, session } = scene();
   for (const day of [9, 10]) session({ start: at(day, 0) }, (agent) => agent.prompt(`Task of day ${day}`));

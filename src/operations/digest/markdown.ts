@@ -2,7 +2,7 @@
 import { costOf } from "../../model/figures.js";
 import { plural } from "../../model/text.js";
 import { isRoutine } from "../../sessions/title.js";
-import { markdownLine } from "../export/labels.js";
+import { visible } from "../export/labels.js";
 import type { Digest, DigestRepository, DigestSession } from "./report.js";
 import {
   ENDING_PHRASES,
@@ -17,8 +17,19 @@ import {
 const PROMPTS_SHOWN = 3;
 const FILES_SHOWN = 5;
 
-/** Escapes the `~` of an estimate and the `$`, which come in pairs that some viewers take for markup. */
-const figures = (text: string) => text.replace(/[~$]/g, "\\$&");
+/** Matches a command to the agent's program, such as `/exit`, which asks for no work. */
+const HOST_COMMAND =
+  /^\/(?:exit|quit|clear|compact|model|resume|rename|login|logout|config|status|cost|context|usage|help|mcp|permissions|plugin|theme)(?: |$)/;
+/** Matches a code span, whose content Markdown leaves alone, or else a character that would be markup where it is. */
+const MARKUP =
+  /(?<!\S)`[^`]+`(?!`)|[`~$]|\\(?![\p{L}\p{N} ])|(?<! )\*|\*(?! )|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|&(?=#?\w+;)|(?<=\])\(|#$|<(?![ =])/gu;
+
+/** Escapes text as one line. A stand-up is often pasted as plain text, so only what would be markup is escaped. */
+const markdownLine = (text: string) =>
+  visible(text)
+    .replace(/\s+/g, " ")
+    // A backslash before `<` would not do, since a bare URL can take the backslash for its own.
+    .replace(MARKUP, (found) => (found.length > 1 ? found : found === "<" ? "&lt;" : `\\${found}`));
 
 /** Joins the first `most` texts, and counts the rest. */
 function someOf(texts: string[], most: number, separator: string): string {
@@ -29,10 +40,12 @@ function someOf(texts: string[], most: number, separator: string): string {
 function sessionLines(session: DigestSession): string[] {
   const { id, title, source, ended, files, asked, usage } = session;
   const changed = files.length > 0 && `${plural(files.length, "file")}, ${linesPhrase(session)}`;
-  const facts = [markdownLine(source), changed, figures(costOf(usage) ?? "")].filter(Boolean).join(", ");
+  const facts = [markdownLine(source), changed, costOf(usage)].filter(Boolean).join(", ");
   // The ending comes first, so that a title such as "1. Fix it" cannot start a list of its own.
   const ending = ended === "answered" ? "Answered:" : `**Unfinished, ${ENDING_PHRASES[ended]}:**`;
-  const prompts = asked.flatMap(({ prompt }) => (prompt === title || isRoutine(prompt) ? [] : prompt));
+  const prompts = asked.flatMap(({ prompt }) =>
+    prompt === title || isRoutine(prompt) || HOST_COMMAND.test(prompt) ? [] : prompt,
+  );
   const uncommitted = uncommittedFiles(session);
   return [
     `- ${ending} ${markdownLine(title ?? id)} (${facts})`,
@@ -58,7 +71,7 @@ function repositoryBlocks(repository: DigestRepository, sessions: DigestSession[
 export function toMarkdown(digest: Digest): string {
   const blocks = [
     `# Work ${periodPhrase(digest)}`,
-    figures(headline(digest)),
+    headline(digest),
     ...digest.repositories.flatMap((repository) => repositoryBlocks(repository, digest.sessions)),
   ];
   return `${blocks.join("\n\n")}\n`;
