@@ -140,11 +140,13 @@ describe("dates", () => {
     ["in May", "2025-05-01", "2025-06-01"],
     ["in may", "2025-05-01", "2025-06-01"],
     ["on 3 May 2024", "2024-05-03", "2024-05-04"],
+    ["on 2026-02-10", "2026-02-10", "2026-02-11"],
+    ["between 2026-02-10 and 2026-02-12", "2026-02-10", "2026-02-13"],
     ["in January and February", "2026-01-01", "2026-03-01"],
   ])("%s is from %s until %s", async (words, since, until) => {
     const { period, rest } = await readPeriod(`what broke ${words}?`, wednesday);
     expect(period).toEqual({ since: day(since), until: day(until) });
-    expect(rest).toMatch(/^what broke (?:on|in|and| )*\?$/);
+    expect(rest).toMatch(/^what broke (?:on|in|between|and| )*\?$/);
   });
 
   test.each([
@@ -174,6 +176,8 @@ describe("dates", () => {
     expect(months("why did the deploy hang in May 2024?")).toEqual(["05", "07", "03"]);
     expect(months("deploy hung 15 March 2024")).toEqual(["03", "07", "05"]);
     expect(months("what did we work on in May 2024?")).toEqual(["05"]);
+    for (const when of ["on 2024-05-15", "2024-05-15", "between 2024-05-01 and 2024-05-20"])
+      expect(months(`what did we do ${when}?`)).toEqual(["05"]);
     expect(months("why did the zebra hide in May 2024?")).toEqual([]);
   });
 });

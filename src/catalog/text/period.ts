@@ -35,6 +35,9 @@ const DATE = new RegExp(`(?<![\\w./\\\\-])${ONE_DATE}(?![\\w/\\\\(-]|\\.\\w)`, "
 /** Matches what follows the month of May, but not the verb "may". */
 const AFTER_MAY =
   /^\s*(?:$|[\d?.,;:!)]|(?:about|and|did|for|in|last|on|or|that|the|this|to|we|when|with)\b)/i;
+/** Matches the words after which a date in digits says when, and is not a text to look for. */
+const BEFORE_A_TIME =
+  /\b(?:on|since|before|after|from|between|and|to|until|during|around|do|done|happened) $/i;
 const BARE_MONTH = new RegExp(`^${MONTH}$`, "i");
 
 /** Returns the dates in a question, leaving out any in quotes. */
@@ -85,7 +88,8 @@ function periodOf(words: string, { start }: ParsedResult, now: Date): Period {
 
 /**
  * Returns the period that a question names, and the question without the date's words. Several dates give the
- * period that spans them. A date in digits stays in the question, since a session may quote it.
+ * period that spans them. A date in digits stays in the question, since a session may quote it, unless a word
+ * such as "on" comes before it.
  */
 export async function readPeriod(question: string, now: Date): Promise<{ period?: Period; rest: string }> {
   const dates = datesIn(question);
@@ -103,7 +107,7 @@ export async function readPeriod(question: string, now: Date): Promise<{ period?
     const lead = /\b(?:since|before|last|early|late) $/i.exec(question.slice(0, index))?.[0] ?? "";
     if (/since/i.test(lead)) periods.push({ since: period.since, until: now.getTime() });
     else periods.push(/before/i.test(lead) ? { since: 0, until: period.since } : period);
-    if (/^[\d-]+$/.test(words)) continue;
+    if (/^[\d-]+$/.test(words) && !BEFORE_A_TIME.test(question.slice(0, index))) continue;
     const start = index - lead.length;
     const end = index + words.length + (/^['’]s\b/.test(question.slice(index + words.length)) ? 2 : 0);
     rest = rest.slice(0, start) + " ".repeat(end - start) + rest.slice(end);
