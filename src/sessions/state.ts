@@ -131,6 +131,7 @@ function resetMessages(state: SessionState, seq: number): void {
     "firstCommand",
     "laterPrompt",
     "plan",
+    "beganWithPlan",
     "ended",
     "provider",
     "model",

@@ -127,6 +127,7 @@ test("Markdown reads well as plain text, and leaves out commands such as /exit",
   session({ start: at(10, 9) }, (agent) => {
     for (const prompt of [plain, tricky, "/exit"]) agent.prompt(prompt);
     agent.say("Done.");
+    agent.lines.at(-1).message.model = "claude-sonnet-4-5";
   });
   const { markdown } = await (await box.open()).digest({ ...PERIOD, to: "markdown" });
   expect(markdown).toContain(plain);

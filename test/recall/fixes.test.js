@@ -275,7 +275,7 @@ test.each([
   ["echo SEED=plain.secret >> .env", "(a command on .env)"],
   ["cat > config/.env.local <<EOF\nLOGIN=bob:plain.secret\nEOF", "(a command on .env.local)"],
   ["sed -i s/changeme/plain/ .env", "(a command on .env)"],
-  ["printf plain | tee -a ~/.aws/credentials", "(a command on credentials)"],
+  ["./keygen plain | tee -a ~/.aws/credentials", "(a command on credentials)"],
   [`python3 -c "open('.env','a').write('SEED=plain')"`, "(a command on .env)"],
   ["echo SEED=plain > next && mv next .env", "(a command on .env)"],
   ["cp .env.example .env", "cp .env.example .env"],
