@@ -226,7 +226,7 @@ export class Store {
 
   /** Returns what an agent in this repository would be told about an error or a task: nothing, unless it is sure. */
   recall(text: string, options: RecallOptions = {}): Promise<Recalled> {
-    return this.#run(async () =>
+    return this.#runOnDisk(async () =>
       (await import("../operations/recall/recall.js")).recall(this.context, text, options),
     );
   }
@@ -256,19 +256,19 @@ export class Store {
 
   /** Reports each session's prompts, ending, changes and cost in a period, by default since yesterday. */
   digest(options: DigestOptions = {}): Promise<Digest> {
-    return this.#run(() => ask(this.context, "digest", options));
+    return this.#runOnDisk(() => ask(this.context, "digest", options));
   }
 
   /** Fetches a newer table of list prices, which all estimates then use. A failure changes nothing. */
   updatePrices(options: UpdatePricesOptions = {}): Promise<UpdatedPrices> {
-    return this.#run(async () =>
+    return this.#runOnDisk(async () =>
       (await import("../operations/update-prices.js")).updatePrices(this.context, options),
     );
   }
 
   /** Returns one patch of the file changes by a session, or by all agents here, without others' edits. */
   changes(options: ChangesOptions = {}): Promise<Changes> {
-    return this.#run(async () => {
+    return this.#runOnDisk(async () => {
       const { changes } = await import("../operations/review/changes.js");
       return changes(this.context, workspaceScope(this.context, this.context.path(options.project)), options);
     });
@@ -322,7 +322,7 @@ export class Store {
   }
 
   convert(session: string, to: Format, options: DryRunOption = {}): Promise<Summary> {
-    return this.#run(async () =>
+    return this.#runOnDisk(async () =>
       (await import("../operations/convert.js")).convert(this.context, session, to, options),
     );
   }
@@ -343,43 +343,47 @@ export class Store {
 
   /** Archives or deletes old sessions. With no `action`, it only reports which sessions qualify. */
   prune(options: PruneOptions): Promise<Pruned> {
-    return this.#run(async () => (await import("../operations/prune.js")).prune(this.context, options));
+    return this.#runOnDisk(async () => (await import("../operations/prune.js")).prune(this.context, options));
   }
 
   /** Frees the blobs that nothing refers to and, with `olderThanDays`, old checkpoints. */
   gc(options: GcOptions = {}): Promise<Collected> {
-    return this.#run(async () => (await import("../operations/gc.js")).gc(this.context, options));
+    return this.#runOnDisk(async () => (await import("../operations/gc.js")).gc(this.context, options));
   }
 
   /** Compresses sessions with their blobs. A packed session stays readable, and an append unpacks it. */
   pack(options: PackOptions = {}): Promise<Packed> {
-    return this.#run(async () => (await import("../operations/pack.js")).pack(this.context, options));
+    return this.#runOnDisk(async () => (await import("../operations/pack.js")).pack(this.context, options));
   }
 
   unpack(options: UnpackOptions = {}): Promise<Packed> {
-    return this.#run(async () => (await import("../operations/pack.js")).unpack(this.context, options));
+    return this.#runOnDisk(async () => (await import("../operations/pack.js")).unpack(this.context, options));
   }
 
   /** Uploads this store's new data to a remote: a folder or an S3 bucket. */
   push(options: PushOptions = {}): Promise<Pushed> {
-    return this.#run(async () => (await import("../operations/backup/push.js")).push(this.context, options));
+    return this.#runOnDisk(async () =>
+      (await import("../operations/backup/push.js")).push(this.context, options),
+    );
   }
 
   /** @internal */
   autoPush(options: PushOptions): Promise<Pushed | undefined> {
-    return this.#run(async () =>
+    return this.#runOnDisk(async () =>
       (await import("../operations/backup/push.js")).autoPush(this.context, options),
     );
   }
 
   /** Merges in the data that every machine has pushed to a remote folder or bucket. */
   pull(options: PullOptions = {}): Promise<Pulled> {
-    return this.#run(async () => (await import("../operations/backup/pull.js")).pull(this.context, options));
+    return this.#runOnDisk(async () =>
+      (await import("../operations/backup/pull.js")).pull(this.context, options),
+    );
   }
 
   /** Downloads and verifies everything on a remote. */
   verifyRemote(remote?: string, options: Record<string, never> = {}): Promise<Verified> {
-    return this.#run(async () => {
+    return this.#runOnDisk(async () => {
       checkOptions("verifyRemote", {}, options);
       return (await import("../operations/backup/verify-remote.js")).verifyRemote(this.context, remote);
     });
@@ -387,28 +391,28 @@ export class Store {
 
   /** Rewrites this machine's part of a remote without deleted or scrubbed data, and can change its key. */
   cleanRemote(options: CleanOptions = {}): Promise<Cleaned> {
-    return this.#run(async () =>
+    return this.#runOnDisk(async () =>
       (await import("../operations/backup/clean-remote.js")).cleanRemote(this.context, options),
     );
   }
 
   /** Lists each secret found in the store once, masked, with the places that hold it. Changes nothing. */
   scanSecrets(options: ScanOptions = {}): Promise<Scan> {
-    return this.#run(async () =>
+    return this.#runOnDisk(async () =>
       (await import("../operations/scrub/scan.js")).scanSecrets(this.context, options),
     );
   }
 
   /** Removes secrets from the store for good, and keeps them from being stored again. */
   scrubSecrets(options: ScrubOptions = {}): Promise<ScrubResult> {
-    return this.#run(async () =>
+    return this.#runOnDisk(async () =>
       (await import("../operations/scrub/scrub.js")).scrubSecrets(this.context, options),
     );
   }
 
   /** Verifies the whole store, and changes nothing. */
   doctor(): Promise<Diagnosis> {
-    return this.#run(async () => (await import("../operations/doctor.js")).doctor(this.context));
+    return this.#runOnDisk(async () => (await import("../operations/doctor.js")).doctor(this.context));
   }
 
   /**
@@ -416,7 +420,7 @@ export class Store {
    * repairs the session, restoring only data that can be verified.
    */
   repair(session: string, options: RepairOptions = {}): Promise<RepairResult> {
-    return this.#run(async () =>
+    return this.#runOnDisk(async () =>
       (await import("../operations/repair.js")).repair(this.context, session, options),
     );
   }
@@ -430,17 +434,19 @@ export class Store {
 
   /** Saves a lesson for a project's later handoffs. The project is the given session's, or this workspace. */
   addExperience(text: string, options: ExperienceOptions = {}): Promise<Experience> {
-    return this.#run(async () =>
+    return this.#runOnDisk(async () =>
       (await import("../operations/experiences.js")).add(this.context, text, options),
     );
   }
 
   experiences(options: OptionsOf<typeof PROJECT_OPTIONS> = {}): Promise<Experience[]> {
-    return this.#run(async () => (await import("../operations/experiences.js")).list(this.context, options));
+    return this.#runOnDisk(async () =>
+      (await import("../operations/experiences.js")).list(this.context, options),
+    );
   }
 
   forgetExperience(id: string, options: DryRunOption = {}): Promise<Experience> {
-    return this.#run(async () =>
+    return this.#runOnDisk(async () =>
       (await import("../operations/experiences.js")).forget(this.context, id, options),
     );
   }
@@ -457,14 +463,14 @@ export class Store {
 
   /** Prepares a session for its own agent or another, and returns the resume command without running it. */
   resume(session: string, options: ResumeOptions = {}): Promise<Resumed> {
-    return this.#run(async () =>
+    return this.#runOnDisk(async () =>
       (await import("../operations/resume/resume.js")).resume(this.context, session, options),
     );
   }
 
   /** Returns a Markdown summary from which any agent can continue the work. Changes nothing. */
   handoff(session: string, options: Record<string, never> = {}): Promise<string> {
-    return this.#run(async () => {
+    return this.#runOnDisk(async () => {
       checkOptions("handoff", {}, options);
       return (await import("../operations/resume/handoff.js")).handoff(this.context, session);
     });
@@ -472,38 +478,42 @@ export class Store {
 
   /** Imports new history from the supported agents on this machine. */
   sync(options: SyncOptions = {}): Promise<Synced> {
-    return this.#run(async () => (await import("../operations/import/sync.js")).sync(this.context, options));
+    return this.#runOnDisk(async () =>
+      (await import("../operations/import/sync.js")).sync(this.context, options),
+    );
   }
 
   /** Syncs now and whenever an agent's history changes, until the loop is left or `signal` aborts. */
   async *watch(options: WatchOptions = {}): AsyncGenerator<Synced> {
-    yield* await this.#run(async () =>
+    yield* await this.#runOnDisk(async () =>
       (await import("../operations/import/sync.js")).watch(this.context, options),
     );
   }
 
   /** Lists the agents that have history files on this machine, without reading or importing the files. */
   histories(): Promise<History[]> {
-    return this.#run(async () => (await import("../operations/import/sync.js")).histories(this.context));
+    return this.#runOnDisk(async () =>
+      (await import("../operations/import/sync.js")).histories(this.context),
+    );
   }
 
   /** Like `histories`, but it counts only the files that are new or changed since their last import. */
   unsynced(): Promise<History[]> {
-    return this.#run(async () => (await import("../operations/import/sync.js")).unsynced(this.context));
+    return this.#runOnDisk(async () => (await import("../operations/import/sync.js")).unsynced(this.context));
   }
 
   tabs(): Promise<Tabs> {
-    return this.#run(async () => (await import("../operations/tabs.js")).listTabs(this.context));
+    return this.#runOnDisk(async () => (await import("../operations/tabs.js")).listTabs(this.context));
   }
 
   openTab(session: string, options: DryRunOption = {}): Promise<Tabs> {
-    return this.#run(async () =>
+    return this.#runOnDisk(async () =>
       (await import("../operations/tabs.js")).openTab(this.context, session, options),
     );
   }
 
   closeTab(session: string, options: DryRunOption = {}): Promise<Tabs> {
-    return this.#run(async () =>
+    return this.#runOnDisk(async () =>
       (await import("../operations/tabs.js")).closeTab(this.context, session, options),
     );
   }
@@ -545,7 +555,7 @@ export class Store {
 
   /** Like `Session.rewind`. For another agent's session, even while it runs, only files are reverted. */
   rewind(session: string, options: RewindOptions = {}): Promise<Rewound> {
-    return this.#run(async () =>
+    return this.#runOnDisk(async () =>
       (await import("./stored-session.js")).rewindStored(this.context, session, options),
     );
   }
@@ -593,12 +603,14 @@ export class Store {
    * and those files repair themselves when they are used.
    */
   reindex(options: DryRunOption = {}): Promise<{ sessions: number }> {
-    return this.#run(async () => (await import("../operations/reindex.js")).reindex(this.context, options));
+    return this.#runOnDisk(async () =>
+      (await import("../operations/reindex.js")).reindex(this.context, options),
+    );
   }
 
   /** Records that a project moved from `oldPath` to `newPath`, when turnlog could not detect the move. */
   relink(oldPath: string, newPath: string, options: DryRunOption = {}): Promise<Relinked> {
-    return this.#run(async () =>
+    return this.#runOnDisk(async () =>
       (await import("../operations/relink.js")).relink(this.context, oldPath, newPath, options),
     );
   }
@@ -665,7 +677,7 @@ export class Store {
   }
 
   /** Runs the body of a method that needs a store on disk. */
-  async #run<T>(work: () => Promise<T>): Promise<T> {
+  async #runOnDisk<T>(work: () => Promise<T>): Promise<T> {
     if (!this.context.storage.isOnDisk) throw needsDisk();
     return this.#runAnywhere(work);
   }

@@ -13,9 +13,9 @@ import { askGit } from "../workspaces/git.js";
 import { isPresent } from "../workspaces/root.js";
 import { reviewedFiles, turnGroup } from "./changed-turns.js";
 import { dayStart, localDay } from "./filters.js";
-import { emptyNotice, hidden, inputField, type WebPage } from "./layout.js";
+import { emptyNotice, hidden, inputField, type WebPage, warning } from "./layout.js";
 import { link, type RequestContext, sessionPath } from "./request-context.js";
-import { review, tabs, totalsOf, warning } from "./review.js";
+import { review, tabs, totalsOf } from "./review.js";
 import { redoLink } from "./undo.js";
 import { knownSessions, knownWorkspace } from "./workspaces.js";
 

@@ -18,7 +18,7 @@ export interface WebPage {
   status?: 400;
 }
 
-export const warning = (message: string): Markup => html`<p class="masked">${message}</p>`;
+export const warning = (message: Markup | string): Markup => html`<p class="caution">${message}</p>`;
 
 export function document(request: RequestContext, { title, section, body, aside }: WebPage): string {
   const links = SECTIONS.filter(([path]) => request.store.isOnDisk || path !== "/changes").map(

@@ -1,4 +1,5 @@
 /** The parts of a review, which Changes and the undo's preview share: the tree of files, and a card for each. */
+
 import { posix } from "node:path";
 import type { FileStatus } from "../files/file-status.js";
 import { hunksOf, isLinkPatch } from "../files/hunks.js";
@@ -8,6 +9,7 @@ import { plural } from "../model/text.js";
 import { html, type Markup } from "../operations/export/html/markup.js";
 import type { ChangedFile } from "../operations/review/changed-files.js";
 import { diffTable } from "./diff.js";
+import { warning } from "./layout.js";
 import { link, type RequestContext } from "./request-context.js";
 
 /** A diff of more lines than `file` is rendered on request, as are those that follow the first `page` lines. */
@@ -29,8 +31,6 @@ export interface FileGroup {
   /** The group's anchor, its entry in the index, and the heading above its files. */
   heading?: { id: string; label: string; markup: Markup };
 }
-
-export const warning = (text: Markup | string): Markup => html`<p class="caution">${text}</p>`;
 
 const lineCounts = (added: number, removed: number) =>
   html`<span class="counts"><ins>+${grouped(added)}</ins> <del>−${grouped(removed)}</del></span>`;

@@ -2,6 +2,7 @@
  * The undo and redo pages. A request names its checkpoints, and the user sees their patch first. The
  * confirmation carries that preview's id, which the library checks under the ledger's lock.
  */
+
 import type { Workspace } from "../api/workspace.js";
 import { describeNotice } from "../files/git/describe.js";
 import { quoted } from "../files/patch.js";
@@ -14,9 +15,9 @@ import { plural, shellWord } from "../model/text.js";
 import { html, type Markup } from "../operations/export/html/markup.js";
 import { codeBlock } from "../operations/export/html/prose.js";
 import { counted } from "../operations/review/changed-files.js";
-import { button, emptyNotice, type WebPage } from "./layout.js";
+import { button, emptyNotice, type WebPage, warning } from "./layout.js";
 import { link, type RequestContext } from "./request-context.js";
-import { type ReviewedFile, review, totalsOf, warning } from "./review.js";
+import { type ReviewedFile, review, totalsOf } from "./review.js";
 import { knownFile, knownWorkspace } from "./workspaces.js";
 
 /** Separates the paths in `renamed`. No checkpoint's path contains it. */

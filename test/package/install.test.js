@@ -33,7 +33,14 @@ function npm(args, cwd, folder = dirname(process.execPath)) {
 beforeAll(() => {
   const isSource = (path) => !/(^|[\\/])(node_modules|dist|\.git)$/.test(relative(ROOT, path));
   cpSync(ROOT, repository, { recursive: true, filter: isSource });
-  const identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"];
+  const identity = [
+    "-c",
+    "user.name=test",
+    "-c",
+    "user.email=test@example.com",
+    "-c",
+    "maintenance.auto=false",
+  ];
   for (const args of [["init"], ["add", "."], [...identity, "commit", "--message", "Everything"]])
     execFileSync("git", args, { cwd: repository, env: { PATH: process.env.PATH }, stdio: "pipe" });
   [packed] = JSON.parse(npm(["pack", "--json", "--pack-destination", scratch], ROOT));
