@@ -151,9 +151,7 @@ export function tryReadBlob(home: Home, hash: string): Buffer | "missing" | "dam
     const loose = () => ifPresent(() => [readFileSync(home.paths.blob(hash))]) ?? [];
     yield* loose();
     yield* batchedCopies(home, hash);
-    yield* inEachPack(home, (pack) =>
-      pack.entries.filter(({ name }) => name === hash).map((entry) => pack.read(entry)),
-    );
+    yield* inEachPack(home, (pack) => pack.named(hash).map((entry) => pack.read(entry)));
     // Try the file again: another process may have unpacked the blob meanwhile.
     yield* loose();
   }

@@ -117,13 +117,40 @@ function isSound({ blocks, entries }: JsonObject): boolean {
 /** An LRU cache of expanded blocks. It is global because each blob is read through a new `Pack`. */
 const recentBlocks = new Map<string, Buffer>();
 
+/** A pack's table of contents, arranged for look-ups. */
+interface Directory {
+  /** Identifies the file, and the checksum of the table that this was made from. */
+  key: string;
+  blocks: { at: number; length: number; crc: number }[];
+  entries: PackEntry[];
+  byName: Map<string, PackEntry[]>;
+}
+
+/** The last directory that was read. Without it, reading each of a pack's blobs would parse the whole table. */
+let recentDirectory: Directory | undefined;
+
+function directoryOf(key: string, { blocks, entries }: Contents): Directory {
+  const directory: Directory = { key, blocks: [], entries, byName: new Map() };
+  let at = MAGIC.length;
+  for (const [length, crc] of blocks) {
+    directory.blocks.push({ at, length, crc });
+    at += length;
+  }
+  for (const entry of entries) {
+    const named = directory.byName.get(entry.name) ?? [];
+    named.push(entry);
+    directory.byName.set(entry.name, named);
+  }
+  return directory;
+}
+
 export class Pack {
   readonly path: string;
   readonly inode: number;
   readonly entries: readonly PackEntry[];
   readonly #fd: number;
   readonly #stamp: string;
-  readonly #blocks: { at: number; length: number; crc: number }[] = [];
+  readonly #directory: Directory;
 
   constructor(path: string) {
     this.path = path;
@@ -132,17 +159,19 @@ export class Pack {
       const { size, ino, ctimeMs } = fstatSync(this.#fd);
       this.inode = ino;
       this.#stamp = `${ino}@${ctimeMs}`;
-      const { blocks, entries } = this.#readContents(size);
-      this.entries = entries;
-      let at = MAGIC.length;
-      for (const [length, crc] of blocks) {
-        this.#blocks.push({ at, length, crc });
-        at += length;
-      }
+      const trailer = this.#bytes(Math.max(0, size - TRAILER_BYTES), TRAILER_BYTES);
+      const key = `${this.#stamp}:${size}:${trailer.toString("hex")}`;
+      if (recentDirectory?.key !== key) recentDirectory = directoryOf(key, this.#readContents(size));
+      this.#directory = recentDirectory;
+      this.entries = recentDirectory.entries;
     } catch (error) {
       this.close();
       throw error;
     }
+  }
+
+  named(name: string): readonly PackEntry[] {
+    return this.#directory.byName.get(name) ?? [];
   }
 
   /** Fills `target` from the uncompressed `offset`, with zeros for damaged blocks. True if all intact. */
@@ -176,7 +205,7 @@ export class Pack {
   }
 
   #block(index: number): Buffer | undefined {
-    const place = this.#blocks[index];
+    const place = this.#directory.blocks[index];
     if (!place) return undefined;
     const key = `${this.#stamp}:${index}:${place.crc}`;
     const block =

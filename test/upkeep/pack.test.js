@@ -7,7 +7,7 @@ import { sample } from "../import/homes.js";
 import { answersOf } from "../released/answers.js";
 import { CORPUS } from "../support/corpus.js";
 import { seeded } from "../support/random.js";
-import { collect, FORMATS, hashes, sandbox, TESTDATA } from "../support/sandbox.js";
+import { bytesRead, collect, FORMATS, hashes, sandbox, TESTDATA } from "../support/sandbox.js";
 
 const OUTPUT = "a line of the heron's log\n".repeat(400);
 const turn = (output = OUTPUT) => [
@@ -93,6 +93,27 @@ describe.each(FORMATS)("a packed %s session", (format) => {
     box.isWhole();
   });
 });
+
+test.runIf(process.platform === "linux")(
+  "reading all of a pack's blobs reads its contents once",
+  async () => {
+    const store = await sandbox().open();
+    const outputs = Array.from({ length: 300 }, (_, n) => `line ${n}\n`.repeat(600));
+    const session = await store.session("work");
+    await session.append(outputs.flatMap((output) => turn(output)));
+    await session.close();
+    await store.pack();
+    await store.messages("work", { limit: 1 });
+    const before = bytesRead();
+    const messages = await store.messages("work");
+    const read = bytesRead() - before;
+    expect(
+      messages.filter(({ role }) => role === "tool").map(({ content }) => content[0].content[0].text),
+    ).toEqual(outputs);
+    // Reading the contents for each blob would come to 300 times 64 KiB.
+    expect(read).toBeLessThan(4 * 2 ** 20);
+  },
+);
 
 test("a blob that a plain session or a checkpoint shares keeps its file", () => {
   const box = packed();

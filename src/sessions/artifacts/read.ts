@@ -3,7 +3,8 @@
 import { TurnlogError } from "../../model/errors.js";
 import { checkOptions, count, MASK_ONLY, type OptionsOf, text } from "../../model/options.js";
 import { boundary, countLines } from "../../model/text.js";
-import { findBlobs, readBlob } from "../../storage/blobs.js";
+import { isBlobHash } from "../../model/validate.js";
+import { findBlobs, readBlob, tryReadBlob } from "../../storage/blobs.js";
 import type { Home } from "../../storage/home.js";
 
 export const PAGE_CHARS = 16_000;
@@ -43,6 +44,9 @@ export function onlyArtifact<Blob extends { hash: string }>(id: string, found: B
 }
 
 export function artifactBytes(home: Home, id: string): Buffer {
+  // A whole hash needs no search, which would list every packed session's blobs.
+  const bytes = isBlobHash(id) ? tryReadBlob(home, id) : "missing";
+  if (typeof bytes !== "string") return bytes;
   const found = isArtifactId(id) ? findBlobs(home, id).map((hash) => ({ hash })) : [];
   return readBlob(home, onlyArtifact(id, found).hash);
 }
