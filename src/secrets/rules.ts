@@ -5,6 +5,7 @@
  * lookbehind keeps the next attempt from starting inside it.
  */
 import type { Span } from "../model/text.js";
+import { findKeyLines } from "./key-lines.js";
 import { findByLabels, findUnlabelled, KINDS_OF_KEY } from "./labels.js";
 
 const VARIABLE = `(?:SECRET|TOKEN|PASSW(?:OR)?D|PASSPHRASE|CREDENTIALS?|_PASS|_PWD|(?:${KINDS_OF_KEY.toUpperCase()})_?KEY)`;
@@ -194,6 +195,7 @@ const ALL_RULES = [...GUESSING_RULES, ...CERTAIN_RULES];
 
 export const findByRules = (text: string): Span[] => [
   ...findBy(ALL_RULES, text),
+  ...findKeyLines(text),
   ...[...findByLabels(text), ...findUnlabelled(text)].filter((span) => isValue(text, span)),
 ];
 export const findByCertainRules = (text: string): Span[] => findBy(CERTAIN_RULES, text);

@@ -1,6 +1,8 @@
 import { rules } from "@secretlint/secretlint-rule-preset-recommend";
 import { expect, test } from "vitest";
+import { certainFinder } from "../../src/secrets/certain.ts";
 import { mayHoldSecret, VENDOR_HINTS } from "../../src/secrets/hints.ts";
+import { maskText } from "../../src/secrets/mask.ts";
 import { secretFinder } from "../../src/secrets/secrets.ts";
 import { githubToken, noise, privateKey } from "./fakes.js";
 
@@ -111,6 +113,10 @@ test.each([
   expect(mayHoldSecret(text)).toBe(true);
 });
 
+test("leaves a private key's end marker alone after ordinary words", () => {
+  expect(found(`the last line is\n${privateKey().lines.at(-1)}`)).toEqual([]);
+});
+
 test("takes no orders from a comment in the text", () => {
   expect(found(`// secretlint-disable\n${VENDORS.gitlab}`)).toEqual([VENDORS.gitlab]);
 });
@@ -129,6 +135,44 @@ test("finds a private key with numbered lines, and one without its end", () => {
 });
 
 test.each([
+  ["plain", (lines) => lines.join("\n")],
+  ["CRLF", (lines) => lines.join("\r\n")],
+  ["numbered", (lines) => lines.map((line, index) => `    ${index + 9}→${line}`).join("\n")],
+  ["cat -n", (lines) => lines.map((line, index) => `    ${index + 9}\t${line}`).join("\n")],
+  ["grep", (lines) => lines.map((line, index) => `keys/a.pem-${index + 9}-${line}`).join("\n")],
+  ["added", (lines) => lines.map((line) => `+${line}`).join("\n")],
+  ["removed", (lines) => lines.map((line) => `-${line}`).join("\n")],
+  ["indented", (lines) => lines.map((line) => `    ${line}`).join("\n")],
+  ["JSON", (lines) => JSON.stringify({ text: lines.join("\n") })],
+  ["JSON in JSON", (lines) => JSON.stringify(JSON.stringify({ text: lines.join("\n") }))],
+])("masks part of a private key, which a scrub does not take as certain: %s", (_, show) => {
+  const { lines } = privateKey();
+  const cut = [lines[3].slice(30), lines[4], lines[5].slice(0, 30)];
+  const openSsh = [noise(70, 1), noise(70, 2)];
+  for (const part of [
+    lines.slice(-4),
+    lines.slice(-2),
+    lines.slice(-3, -1),
+    lines.slice(9, 14),
+    [lines[7]],
+    cut,
+    openSsh,
+  ]) {
+    const text = `${show(part)}\nPORT=80`;
+    const masked = maskText(text, find);
+    for (const line of part) expect(masked).not.toContain(line.slice(2, 12));
+    expect(masked).toMatch(/\nPORT=80$/);
+    expect(mayHoldSecret(text)).toBe(true);
+    expect(certainFinder()(text)).toEqual([]);
+  }
+});
+
+test.each([
+  privateKey().lines.join("\n").replaceAll("RSA PRIVATE KEY", "CERTIFICATE"),
+  `integrity sha384-${noise(64)}`,
+  hex(64),
+  'chars = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"',
+  "src/main/java/org/shop/billing/AbstractInvoiceFactoryBeanTests12",
   "API_KEY=$OTHER_KEY",
   "API_KEY=your_key_here",
   "API_KEY=[REDACTED]",
@@ -169,6 +213,7 @@ test.each([
   ["TOKEN=", "a"],
   ["", "password "],
   [privateKey().lines[0], "a"],
+  ["", `${noise(64)}\n`],
 ])("gets through megabytes of %j and %j to the key after them", (start, unit) => {
   const text = `${start}${unit.repeat(8e6 / unit.length)} ${githubToken()}`;
   expect(found(text).at(-1)).toBe(githubToken());
