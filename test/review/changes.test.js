@@ -126,6 +126,29 @@ test("an edit that builds on a hand edit starts from it, and says so", async () 
   expect(changes.files[0].overlaps).toBe(true);
 });
 
+test.each([
+  ["modified", { "a.txt": numbered(9) }],
+  ["created", {}],
+])(
+  "a hand edit between two edits of a line in a %s file is marked, and a refused undo shows the file as it is",
+  async (_, files) => {
+    const box = await working(files);
+    await box.prompt("Change it");
+    await box.session.workspace.writeFile("a.txt", numbered(9).replace("line 5\n", "five\n"));
+    box.edit("a.txt", "five\n", "five-hand\n");
+    await box.agentEdit("a.txt", "five-hand\n", "five-hand-agent\n");
+    await box.agentEdit("a.txt", "line 1\n", "line 0\nline 1\n");
+    const changes = await box.changes();
+    expect(changedLines(changes)).toContain("+five-hand-agent");
+    expect(changes.files[0].overlaps).toBe(true);
+
+    const refusal = await box.session.workspace.undo({ turn: true }).catch((error) => error);
+    expect(refusal.details.conflicts.flatMap(({ hunks }) => hunks)).toMatchObject([
+      { line: 6, now: "five-hand-agent\n" },
+    ]);
+  },
+);
+
 test("a hand edit stays out of a file that is then renamed, and a mode set by hand out of the patch", async () => {
   const box = await working({ "a.txt": "one\ntwo\n", "b.sh": "a\n" });
   await box.agentEdit("a.txt", "one", "ONE");

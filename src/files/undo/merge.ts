@@ -33,6 +33,32 @@ export function editsSince(after: Buffer, now: Buffer): ConflictHunk[] {
   });
 }
 
+/**
+ * Restates hunks of `planned`, a version with later changes already taken back, as lines of `onDisk`. A hunk
+ * grows to include every later edit that it overlaps.
+ */
+export function hunksOnDisk(hunks: ConflictHunk[], planned: Buffer, onDisk: Buffer): ConflictHunk[] {
+  const present = toLines(onDisk);
+  const edits = lineEdits(toLines(planned), present);
+  let next = 0;
+  let drift = 0;
+  return hunks.map((hunk) => {
+    const from = hunk.line - 1;
+    const to = from + toLines(Buffer.from(hunk.now)).length;
+    const growth = (edit: LineEdit) => edit.lines.length - (edit.to - edit.from);
+    for (let edit = edits[next]; edit && edit.to <= from; edit = edits[++next]) drift += growth(edit);
+    let last = next;
+    while ((edits[last]?.from ?? to) < to) last++;
+    const overlapping = edits.slice(next, last);
+    const start = Math.min(from, overlapping[0]?.from ?? from) + drift;
+    const end = overlapping.reduce(
+      (sum, edit) => sum + growth(edit),
+      Math.max(to, overlapping.at(-1)?.to ?? to) + drift,
+    );
+    return { ...hunk, line: start + 1, now: text(present.slice(start, end)) };
+  });
+}
+
 /** Reverses the change from `before` to `after` in `now`. Returns the new content, or the conflicts. */
 export function mergeBack(after: Buffer, now: Buffer, before: Buffer): Buffer | ConflictHunk[] {
   const base = toLines(after);

@@ -23,7 +23,7 @@ import type { Ledger } from "../ledger.js";
 import { isBinary, lineEndingOf, withLineEnding } from "../line-diff.js";
 import { fileStampOf, statsAt } from "../observe.js";
 import type { LiveFiles } from "./live-files.js";
-import { type ConflictHunk, editsSince, mergeBack } from "./merge.js";
+import { type ConflictHunk, editsSince, hunksOnDisk, mergeBack } from "./merge.js";
 
 export interface Conflict {
   path: string;
@@ -247,7 +247,7 @@ class Planner {
       this.plan.alreadyBack.add(recorded);
     } else {
       this.plan.changedSince.add(recorded);
-      const merged = this.#merge(now, change);
+      const merged = this.#merge(now, change, entry.onDisk);
       if (Array.isArray(merged)) this.#conflict(path, conflictReason(now, change), merged);
       else this.plan.merged.add(path);
       entry.planned = Array.isArray(merged) ? before : keepingMode(merged, now, after);
@@ -261,7 +261,7 @@ class Planner {
     return stats?.isFile() === true && fileStampOf(stats) !== after.stamp;
   }
 
-  #merge(now: FileState, { before, after }: Change): FileState | ConflictHunk[] {
+  #merge(now: FileState, { before, after }: Change, onDisk: FileState): FileState | ConflictHunk[] {
     if (now.kind !== "file" || after.kind !== "file") return [];
     if (before.kind === "file" && before.blob === after.blob) return { ...now, mode: before.mode };
     const { blobs } = this.#ledger;
@@ -269,7 +269,12 @@ class Planner {
     const present = blobs.read(now.blob);
     const earlier = before.kind === "file" ? blobs.read(before.blob) : Buffer.alloc(0);
     if ([left, present, earlier].some(isBinary)) return [];
-    if (before.kind !== "file") return this.#masked(editsSince(left, present), [left, present]);
+    const shown = (hunks: ConflictHunk[], versions: Buffer[]) => {
+      if (onDisk.kind !== "file" || onDisk.blob === now.blob) return this.#masked(hunks, versions);
+      const actual = blobs.read(onDisk.blob);
+      return this.#masked(hunksOnDisk(hunks, present, actual), [...versions, actual]);
+    };
+    if (before.kind !== "file") return shown(editsSince(left, present), [left, present]);
     // If the checkpoint converted the line endings, convert them back first, or every line would conflict.
     const ending = lineEndingOf(earlier);
     const isConverted = ending !== undefined && ![undefined, ending].includes(lineEndingOf(left));
@@ -277,7 +282,7 @@ class Planner {
     const versions = [asEarlier(left), asEarlier(present), earlier] as const;
     const merged = mergeBack(...versions);
     return Array.isArray(merged)
-      ? this.#masked(merged, [...versions])
+      ? shown(merged, [...versions])
       : { ...now, blob: blobs.add(merged), mode: before.mode };
   }
 

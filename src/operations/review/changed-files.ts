@@ -19,7 +19,7 @@ export interface ChangedFile {
   binary?: true;
   /** False if inferred from a transcript's tool calls, or from a tool that failed or never finished. */
   exact: boolean;
-  /** A change built on someone else's edit, so the patch starts from the file with that edit in it. */
+  /** A change built on someone else's edit, so the patch cannot keep the two apart. */
   overlaps?: true;
   /** The file's patch, with bytes that are not UTF-8 replaced. Empty with the `stat` option. */
   patch: string;

@@ -40,8 +40,8 @@ const isAfter = ({ addedBy, removedBy }: Line) =>
   (!removedBy || (isTheirs(removedBy) && removedBy.fate === "left-out"));
 
 export class LineOrigins {
-  /** Whether the patch's old side includes someone else's edit. */
-  adopts = false;
+  /** Whether one of our edits built on someone else's, whose text may then be on either side of the patch. */
+  overlaps = false;
   #lines: Line[];
   readonly #isNew: boolean;
 
@@ -122,7 +122,7 @@ export class LineOrigins {
     if (!isTheirs(editor) || editor.fate !== "left-out") return;
     const reworkedOurs = editor.replaces.size === 1 && editor.replaces.has("us");
     editor.fate = this.#isNew || reworkedOurs ? "overwritten" : "adopted";
-    this.adopts ||= editor.fate === "adopted";
+    this.overlaps = true;
     for (const earlier of editor.replaces) this.#buildOn(earlier);
   }
 

@@ -78,7 +78,7 @@ function netOf(changes: Change[], blobs: BlobBatch): NetChange | undefined {
     ...whole,
     before: withLines(first.before, origins.before),
     after: withLines(after, origins.after),
-    overlaps: origins.adopts || undefined,
+    overlaps: origins.overlaps || undefined,
   };
 }
 
