@@ -33,9 +33,10 @@ const LINE_BEFORE = new RegExp(`(?<!${BASE64})(${SHORT_LINE})${BREAK}$`);
 const LINE_AFTER = new RegExp(`^${BREAK}(${SHORT_LINE})${END}`);
 const ONLY_BREAK = new RegExp(`^(?:${BREAK})?$`);
 
-/** Whether `line` is not the Base64 alphabet, and is at least a sixth capitals and a sixth small letters. */
+/** Whether `line` mixes its letters as random text does, unlike a long name, a path or the Base64 alphabet. */
 const isRandom = (line: string) =>
   !line.includes("ABCDEFGHIJKLMNOP") &&
+  line.replace(/[A-Z]?[a-z]{3,}/g, "").length > line.length / 3 &&
   [/[A-Z]/g, /[a-z]/g].every((letters) => (line.match(letters)?.length ?? 0) >= line.length / 6);
 
 /** Whether a short line beside a key's line is Base64, and not a word or a number. */
