@@ -16,7 +16,7 @@ import { link, type RequestContext } from "./request-context.js";
 const RENDERED_LINES = { file: 800, page: 4000 };
 
 export interface ReviewedFile
-  extends Pick<ChangedFile, "path" | "change" | "added" | "removed" | "binary" | "patch"> {
+  extends Pick<ChangedFile, "path" | "change" | "added" | "removed" | "binary" | "linesUnknown" | "patch"> {
   status: FileStatus;
   /** Warnings about this file. */
   notes: (string | false | undefined)[];
@@ -92,13 +92,19 @@ function tree(cards: Card[], start = 0): Markup {
   return html`<ul>${items}</ul>`;
 }
 
+function whyNoDiff({ change, binary, linesUnknown }: ReviewedFile): string {
+  if (binary) return "A binary file.";
+  if (linesUnknown) return "turnlog cannot tell from the transcript which lines changed.";
+  return change === "modified" ? "No line changed." : "No lines to show.";
+}
+
 /** Renders a file's card. Given `wholeAt`, the card links to its diff at that address in place of showing it. */
 function cardMarkup({ file, id, name }: Card, isSplit: boolean, wholeAt?: string): Markup {
-  const { change, added, removed, binary, patch, actions, aboutHunk = () => false } = file;
+  const { change, added, removed, binary, linesUnknown, patch, actions, aboutHunk = () => false } = file;
   const hunks = wholeAt ? [] : hunksOf(patch);
   const kind = kindOf(file);
   const language = posix.extname(name).slice(1) || posix.basename(name);
-  const blank = binary ? "A binary file." : change === "modified" ? "No line changed." : "No lines to show.";
+  const blank = whyNoDiff(file);
   const body = wholeAt
     ? html`<p class="unshown"><a class="button" href="${wholeAt}#${id}" data-whole="${id}">Show the diff, ${plural(added + removed, "changed line")}</a></p>`
     : hunks.length > 0
@@ -107,7 +113,7 @@ function cardMarkup({ file, id, name }: Card, isSplit: boolean, wholeAt?: string
   const facts = statusNotes(file).join(" · ");
   const bar = (facts || actions?.source) && html`<p class="file-bar"><span>${facts}</span>${actions}</p>`;
   // The lines of a renamed file are under its new name too, so the card of its old name starts folded.
-  return html`<details class="changed-file" id="${id}"${!file.status.renamedTo && " open"}><summary>${pathMarkup(name)}<span class="status is-${kind}">${kind}</span>${!binary && lineCounts(added, removed)}</summary>${bar}${file.notes.map((note) => note && warning(note))}${body}</details>`;
+  return html`<details class="changed-file" id="${id}"${!file.status.renamedTo && " open"}><summary>${pathMarkup(name)}<span class="status is-${kind}">${kind}</span>${!binary && !linesUnknown && lineCounts(added, removed)}</summary>${bar}${file.notes.map((note) => note && warning(note))}${body}</details>`;
 }
 
 export interface ReviewLayout {

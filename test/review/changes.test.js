@@ -234,6 +234,17 @@ test("without checkpoints, a transcript's edits are joined, and those that faile
   ]);
 });
 
+test("a call that names a file but not its lines is not shown as changing none", async () => {
+  const agent = claudeCode();
+  agent.prompt("Reproduce it");
+  agent.tool("create", { filename: "reproduce.py" }, "[File: reproduce.py (1 lines total)]");
+  agent.tool("insert", { text: "print(1)" }, "[File: reproduce.py (1 lines total)]");
+  const box = await imported(agent);
+  const { files } = await box.store.changes({ session: uuid(1) });
+  expect(files).toMatchObject([{ exact: false, linesUnknown: true }]);
+  expect(box.run(["--changes", uuid(1), "--stat"]).stdout).toContain("reproduce.py  lines unknown");
+});
+
 test("paths in another workspace start from its root, even one whose name comes again within them", async () => {
   const session = claudeCode({ cwd: "/shop" });
   session.prompt("Go");

@@ -46,8 +46,12 @@ export function printConflict(out: Output, { path, reason, hunks }: Conflict): v
 export const changedPath = (out: Output, { change, path }: Pick<FileInfo, "change" | "path">): string =>
   `${out.paint(CHANGE_STYLES[change], change.padEnd(8))}  ${safeLine(path)}`;
 
-/** Returns the suffix for a file's name: "+N -M", "binary", or "" if its lines were not counted. */
-export function lineCounts(out: Output, { added, removed, binary }: FileInfo): string {
+/** Returns the suffix for a file's name: "+N -M", "binary", "lines unknown", or "" if its lines were not counted. */
+export function lineCounts(
+  out: Output,
+  { added, removed, binary, linesUnknown }: FileInfo & { linesUnknown?: true },
+): string {
+  if (linesUnknown) return out.paint("dim", "  lines unknown");
   if (binary) return out.paint("dim", "  binary");
   return added === undefined ? "" : `  ${out.paint("green", `+${added}`)} ${out.paint("red", `-${removed}`)}`;
 }

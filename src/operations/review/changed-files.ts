@@ -21,6 +21,8 @@ export interface ChangedFile {
   exact: boolean;
   /** A change built on someone else's edit, so the patch cannot keep the two apart. */
   overlaps?: true;
+  /** A transcript names the file but not the lines that changed, so `added` and `removed` count nothing. */
+  linesUnknown?: true;
   /** The file's patch, with bytes that are not UTF-8 replaced. Empty with the `stat` option. */
   patch: string;
   /** Present if the `details` option is set. */
@@ -66,7 +68,8 @@ export function partialPatch({ path, change, passages }: PartlyKnown, find?: Sec
   const b = quoted(`b/${path}`);
   const names = `--- ${change === "created" ? "/dev/null" : a}\n+++ ${change === "deleted" ? "/dev/null" : b}\n`;
   const hunks = passages.map((passage) => hunkOf(passage, mask)).join("");
-  return { path, change, exact: false, patch: `diff --git ${a} ${b}\n${names}${hunks}` };
+  const linesUnknown = passages.length === 0 || undefined;
+  return { path, change, exact: false, linesUnknown, patch: `diff --git ${a} ${b}\n${names}${hunks}` };
 }
 
 /** Counts the lines that one file's patch adds and removes. */
@@ -98,7 +101,14 @@ export function joinPatches(patches: FilePatch[], stat = false): Patched {
   for (const each of patches.filter(({ patch }) => patch !== "")) {
     const earlier = paths.get(each.path);
     const change = earlier?.change === "created" && each.change === "modified" ? "created" : each.change;
-    const joined = earlier && { ...each, change, exact: false, patch: earlier.patch + each.patch };
+    const linesUnknown = earlier?.linesUnknown && each.linesUnknown;
+    const joined = earlier && {
+      ...each,
+      change,
+      exact: false,
+      linesUnknown,
+      patch: earlier.patch + each.patch,
+    };
     joined?.details?.hunkTurns.unshift(...(earlier?.details?.hunkTurns ?? []));
     paths.set(each.path, joined ?? each);
   }
@@ -106,12 +116,13 @@ export function joinPatches(patches: FilePatch[], stat = false): Patched {
   const bytesOf = (patch: string) => Buffer.from(stat ? "" : patch, "latin1");
   const bytes = bytesOf(sorted.map(({ patch }) => patch).join(""));
   return {
-    files: sorted.map(({ path, change, exact, overlaps, patch, details }) => ({
+    files: sorted.map(({ path, change, exact, overlaps, linesUnknown, patch, details }) => ({
       path,
       change,
       ...counted(patch),
       exact,
       ...(overlaps && { overlaps }),
+      ...(linesUnknown && { linesUnknown }),
       patch: bytesOf(patch).toString(),
       ...(details && { details }),
     })),
