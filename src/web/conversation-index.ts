@@ -1,7 +1,8 @@
 /**
  * Works out which records make up each entry of a session's page. An entry is one message with the results
- * of its tool calls, or one event such as a compaction. Its markup depends only on its `Entry`, so the page
- * is the same whichever entries are loaded first, and whenever their records arrived.
+ * of its tool calls, or one event such as a compaction. Its markup depends only on its `Entry` and on whether
+ * the session is running, so the page is the same whichever entries are loaded first, and whenever their
+ * records arrived.
  */
 
 import { statSync } from "node:fs";
@@ -34,6 +35,8 @@ export interface Entry {
   /** For a prompt that opens a turn, the turn's number. */
   turn?: number;
   abandoned: boolean;
+  /** Whether the entry is in the last turn and has a call with no result, which may still come. */
+  awaitsResult: boolean;
   /** Roughly how many characters the entry shows. */
   chars: number;
 }
@@ -144,6 +147,7 @@ export class ConversationIndex {
     const isTurn = (record: SessionRecord): record is RecordOf<"message"> =>
       record.type === "message" && !record.amends && opensTurn(record);
     const turns = new Map(records.filter(isTurn).map(({ seq }, index) => [seq, index + 1]));
+    const lastTurnAt = [...turns.keys()].at(-1) ?? 0;
     const entries = new Map<number, Entry>();
     for (const block of blocksOf(overview)) {
       const { seq } = block;
@@ -154,6 +158,7 @@ export class ConversationIndex {
         tools: [],
         turn: turns.get(seq),
         abandoned: overview.abandoned.has(seq),
+        awaitsResult: false,
         chars: this.#chars.get(version) ?? 0,
       };
       entries.set(seq, entry);
@@ -161,6 +166,7 @@ export class ConversationIndex {
       const call = this.#toolParts.get(block.call);
       const result = this.#toolParts.get(block.result);
       entry.tools.push({ call, result });
+      entry.awaitsResult ||= !result && seq > lastTurnAt && !entry.abandoned;
       entry.chars += (call?.chars ?? 0) + (result?.chars ?? 0);
     }
     return { revision, entries: new Map([...entries].sort(([a], [b]) => a - b)), overview };

@@ -57,13 +57,16 @@ export async function pageUpdate(
   const before = index.entriesAt(countOf(request, "revision") ?? 0);
   const all = [...conversation.entries.values()];
   const range = extended(had, all, request.param("extend"));
-  const isShown = (entry: Entry) => isIn(had, entry.seq) && isDeepStrictEqual(entry, before.get(entry.seq));
+  const hasNewStamp = request.param("stamp") !== snapshot.stamp;
+  // A call that awaits its result is labelled by the session's status, which is part of the stamp.
+  const isShown = (entry: Entry) =>
+    isIn(had, entry.seq) &&
+    isDeepStrictEqual(entry, before.get(entry.seq)) &&
+    !(entry.awaitsResult && hasNewStamp);
   const changed = all.filter((entry) => isIn(range, entry.seq) && !isShown(entry));
   const gone = [...before.keys()].filter((seq) => isIn(had, seq) && !conversation.entries.has(seq));
 
-  const header =
-    request.param("stamp") !== snapshot.stamp &&
-    html`${await headerParts(request, snapshot)}${outline(conversation)}`;
+  const header = hasNewStamp && html`${await headerParts(request, snapshot)}${outline(conversation)}`;
   const entries = await renderEntries(request, session, changed, hitOf(request, snapshot));
   const { earlier, later } = rangeEnds(snapshot, range);
   const notices = [

@@ -93,7 +93,7 @@ function blocksOfEntry({ seq, version, tools }: Entry, records: Map<number, Sess
 
 export async function renderEntries(
   request: RequestContext,
-  { id, workdir }: Summary,
+  { id, workdir, status }: Summary,
   entries: Entry[],
   hit?: SearchHit,
 ): Promise<Markup> {
@@ -106,7 +106,15 @@ export async function renderEntries(
       turn
         ? { id: `turn-${turn}`, href: turnPath(id, turn), label: `Turn ${turn}` }
         : { id: `prompt-${seq}`, href: recordPath(id, seq) };
-    const view = { blob, workdir: workdir ?? undefined, abandoned, formatTime: localTime, promptLink };
+    const isRunning = status === "running" && entry.awaitsResult;
+    const view = {
+      blob,
+      workdir: workdir ?? undefined,
+      abandoned,
+      isRunning,
+      formatTime: localTime,
+      promptLink,
+    };
     const blocks = html`${blocksOfEntry(entry, records).map((block) => blockMarkup(block, view))}`;
     const isCut = (each: number) => wholeText(records.get(each), blob).length > SHOWN_CHARS;
     const wholeLinks = (chars > SHOWN_CHARS ? seqsIn(entry).filter(isCut) : []).map(

@@ -28,7 +28,7 @@ test.skipIf(!CHROMIUM)(
       const sessions = async () => (await store.list({ allProjects: true })).sessions;
       await until(async () => (await sessions()).length > 0);
       await page.goto(`/sessions/${(await sessions())[0].id}`);
-      await page.locator(".tool", { hasText: "no result" }).waitFor();
+      await page.locator(".tool", { hasText: /running|no result/ }).waitFor();
     } finally {
       release();
       await ended;

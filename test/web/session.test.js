@@ -123,6 +123,35 @@ describe.skipIf(!CHROMIUM)("a session's page in Chromium", () => {
     await fc.assert(property, { seed: 30, numRuns: 6, endOnFailure: true });
   }, 240_000);
 
+  test("a call is running only while its turn is, and the chart counts every request", async () => {
+    const box = sandbox();
+    const session = await (await box.open()).session("work");
+    const calling = (id, usage) => ({
+      role: "assistant",
+      usage,
+      content: [{ type: "tool_call", id, name: "bash", input: { command: id } }],
+    });
+    await session.append({ role: "user", content: "First" });
+    await session.append(calling("dropped", { input: 100, output: 5 }));
+    const page = await visiting(browser, await serving(box));
+    await page.goto(`/sessions/${session.id}`);
+    const expectLabels = async (labels) => {
+      await page.waitForFunction(
+        (wanted) =>
+          [...document.querySelectorAll(".tool small")].map((each) => each.textContent).join() === wanted,
+        labels.join(),
+      );
+      await expectSameAsReload(page, 1);
+    };
+    await expectLabels(["running"]);
+    await session.append({ role: "user", content: "Second" });
+    await session.append(calling("pending", { input: 0, output: 0 }));
+    await expectLabels(["no result", "running"]);
+    expect(await page.locator(".chart figcaption span").innerText()).toBe("2 in all; 1 used no tokens");
+    await session.close();
+    await expectLabels(["no result", "no result"]);
+  });
+
   test("watching needs no sync: late results, a burst, the totals, the export, and a stopped server", async () => {
     const box = sandbox();
     const agent = agentSession(box, uuid(1));

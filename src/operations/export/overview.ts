@@ -17,7 +17,10 @@ export interface Overview {
   state: SessionState;
   /** The total of the session's requests, without those that it inherited as a fork. */
   usage: Usage;
+  /** The session's own requests that used tokens. */
   requests: UsageRow[];
+  /** How many requests `usage` adds up, including any that used no tokens, such as a failed one. */
+  requestCount: number;
   prompts: { seq: number; gist: string }[];
   /** The last version of each amended message, by the original's `seq`. */
   amended: Map<number, RecordOf<"message">>;
@@ -77,6 +80,7 @@ export function overviewOf(session: CopiedSession): Overview {
     state,
     usage: toUsage(tally.own),
     requests: [...tally.rows.values()].filter((row) => !row.inherited && totalTokens(row) > 0),
+    requestCount: tally.own.requests,
     prompts: Array.from(prompts, ([seq, gist]) => ({ seq, gist })),
     amended,
     abandoned: abandonedIn(path),

@@ -34,7 +34,7 @@ function bar(request: UsageRow, x: number, top: number): Markup[] {
 }
 
 export function chart(
-  { requests, prompts, usage }: Overview,
+  { requests, requestCount, prompts, usage }: Overview,
   addressOf: (seqs: { request: number; prompt?: number }) => string,
 ): Markup | false {
   if (requests.length === 0) return false;
@@ -57,7 +57,14 @@ export function chart(
     ([bucket, label]) =>
       html`<span><i class="${bucket}"></i>${label} <b>${formatCompact(usage[bucket])}</b></span>`,
   );
-  const count = `${formatInteger(requests.length)} in all${share > 1 ? `; a bar is the largest of ${share}` : ""}`;
+  const empty = requestCount - requests.length;
+  const count = [
+    `${formatInteger(requestCount)} in all`,
+    empty > 0 && `${formatInteger(empty)} used no tokens`,
+    share > 1 && `a bar is the largest of ${share}`,
+  ]
+    .filter(Boolean)
+    .join("; ");
   return html`<figure class="chart">
 <figcaption><strong>Tokens per request</strong><span>${count}</span></figcaption>
 <div class="axis"><span>${formatCompact(top)}</span><span>${formatCompact(top / 2)}</span><span>0</span></div>

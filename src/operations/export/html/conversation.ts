@@ -20,11 +20,11 @@ function changeCounts(diff: CallListing): Markup {
   return html`<ins>+${count(/^\+/gm)}</ins> <del>−${count(/^-/gm)}</del>`;
 }
 
-function toolUse({ call, result }: ToolUse, blob: Copy["blob"], workdir?: string): Markup {
+function toolUse({ call, result }: ToolUse, { blob, workdir, isRunning }: BlockView): Markup {
   const view = call && viewOf(call, workdir);
   const output = result ? outputOf(result, blob).trimEnd() : "";
   const images = result?.content.filter(isMedia).map((part) => media(part, blob)) ?? [];
-  const trouble = outcome(result);
+  const trouble = !result && isRunning ? "running" : outcome(result);
   const diff = view?.listings.find(({ language }) => language === "diff");
   const open = !trouble && (images.length > 0 || (diff && countLines(diff.text + output) <= OPEN_DIFF_LINES));
   const size = diff ? changeCounts(diff) : output && plural(countLines(output), "line");
@@ -47,6 +47,8 @@ export interface BlockView {
   workdir: string | undefined;
   /** Whether a rewind removed the block from the conversation. */
   abandoned: boolean;
+  /** Whether the block's turn is under way, so that a call with no result is still running. */
+  isRunning?: boolean;
   formatTime(time: string): string;
   /** Returns the element id and the address of the prompt in record `seq`. */
   promptLink(seq: number): { id: string; href: string; label?: string };
@@ -68,7 +70,7 @@ export function blockMarkup(block: Block, view: BlockView): Markup {
     case "media":
       return media(block.part, view.blob);
     case "tool":
-      return toolUse(block, view.blob, view.workdir);
+      return toolUse(block, view);
     case "compaction":
       return html`<p class="break">The history was compacted</p>${block.summary && aside("Summary", block.summary, prose(block.summary))}`;
     case "rewind":
