@@ -8,6 +8,7 @@
  *
  * Every repeat is bounded, so a scan takes linear time.
  */
+import { isUtf8 } from "node:buffer";
 import type { Span } from "../model/text.js";
 
 const BASE64 = "[A-Za-z0-9+/]";
@@ -33,8 +34,9 @@ const LINE_BEFORE = new RegExp(`(?<!${BASE64})(${SHORT_LINE})${BREAK}$`);
 const LINE_AFTER = new RegExp(`^${BREAK}(${SHORT_LINE})${END}`);
 const ONLY_BREAK = new RegExp(`^(?:${BREAK})?$`);
 
-/** Whether `line` mixes its letters as random text does, unlike a long name, a path or the Base64 alphabet. */
+/** Whether `line` encodes random bytes, unlike a long name, a path, the alphabet, or text such as a cursor. */
 const isRandom = (line: string) =>
+  !isUtf8(Buffer.from(line, "base64")) &&
   !line.includes("ABCDEFGHIJKLMNOP") &&
   line.replace(/[A-Z]?[a-z]{3,}/g, "").length > line.length / 3 &&
   [/[A-Z]/g, /[a-z]/g].every((letters) => (line.match(letters)?.length ?? 0) >= line.length / 6);

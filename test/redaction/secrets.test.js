@@ -171,6 +171,7 @@ test.each([
   privateKey().lines.join("\n").replaceAll("RSA PRIVATE KEY", "CERTIFICATE"),
   `integrity sha384-${noise(64)}`,
   hex(64),
+  `"cursor":"${btoa(JSON.stringify(["updated", "2026-03-01T10:00:00.000Z", hex(16)]))}"`,
   "ran `TestThatTheInvoiceParserKeepsEveryLineWhenAFileHasMixedLineEndingsToo2`",
   'chars = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"',
   "src/main/java/org/shop/billing/AbstractInvoiceFactoryBeanTests12",
