@@ -43,7 +43,7 @@ describe("a context group", () => {
     await web.append({ role: "assistant", content: "Called again" });
     await web.append({ role: "user", content: "Nothing new" });
     expect((await sent(web)).at(-1).content).toBe("Nothing new");
-    expect(web.summary().title).toBe("Hi");
+    expect(web.summary().title).toBe("Call the API");
   });
 
   test("quotes no digest back, masks secrets, and stays within its bounds", async () => {
