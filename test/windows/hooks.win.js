@@ -151,7 +151,7 @@ test("Kimi Code's hooks run in cmd.exe, and are uninstalled", (t) => {
   fire("PostToolUse");
   box.ok(["--undo"], { env });
   assert.ok(!existsSync(box.path("made.txt")));
-  box.ok(["--uninstall-hooks"]);
+  box.ok(["--uninstall-hooks"], { env });
   assert.ok(!existsSync(path));
   const refused = box.run(["--install-hooks", "kimi-code"], { env: { TURNLOG_HOME: join(box.root, "%a%") } });
   assert.match(refused.stderr, /for a variable/);
