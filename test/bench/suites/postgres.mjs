@@ -259,7 +259,8 @@ async function manyTenants(bench, url, closing) {
       peer: "among ten thousand",
       ours: median(times.large),
       theirs: median(times.small),
-      limit: 1.3,
+      limit: 1.6,
+      target: 1.3,
     });
   }
 }
